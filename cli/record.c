@@ -32,7 +32,8 @@ static const struct wtl_field option_fields[] = {
     {TEXT(name), .help = "what to call the card and its files; by default after the product"},
     {TEXT(parts),
      .help = "what to measure, each as PART or PART=SHARE of the time: gemm, row-wise, decode, "
-             "prefill, backward, mla, experts, power, clocks, steps, requests, transformers; "
+             "prefill, backward, mla, experts, power, clocks, steps, requests, transformers, "
+             "training-experts; only when named, recurrent and fine-tuning; "
              "for an engine closed, varied, rate, prefix"},
     {TEXT(models), .help = "the dense models to run; by default all that the recorder knows"},
     {"seed", WTL_COUNT(struct record_options, seed), .help = "chooses the random shapes"},

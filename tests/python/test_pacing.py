@@ -14,6 +14,7 @@ os.environ["WATTLINE_LIBRARY"] = str(PROGRAM.parent / "libwattline.so.1")
 wattline = importlib.import_module("wattline")
 
 BUDGET = 8192
+GRAPH_TOKENS = 512
 SLOWER = 1.4  # than predicted
 
 
@@ -57,23 +58,24 @@ def plug_in(monkeypatch):
     return importlib.import_module("wattline.vllm")
 
 
-def config(**own):
+def config(graph_tokens=0, **own):
     return SimpleNamespace(
         additional_config={"wattline": own},
         model_config=SimpleNamespace(
             model="meta-llama/Llama-3.1-8B-Instruct", enforce_eager=False, is_multimodal_model=False
         ),
         parallel_config=SimpleNamespace(tensor_parallel_size=1, pipeline_parallel_size=1, enable_expert_parallel=False),
+        compilation_config=SimpleNamespace(max_cudagraph_capture_size=graph_tokens),
         cache_config=SimpleNamespace(cache_dtype="auto"),
         scheduler_config=SimpleNamespace(enable_chunked_prefill=True, async_scheduling=False),
     )
 
 
-def steps_beside_decodes(scheduler, plug_in, monkeypatch):
+def steps_beside_decodes(scheduler, plug_in, monkeypatch, slower=SLOWER, launching_s=0, long_prompts=5):
     """Twenty requests decode while long prompts come. Returns the times of the steps with prompt tokens."""
     card, clock, times_s = wattline.Predictor(gpu="h100-sxm", model="llama-3.1-8b"), [0.0], []
     monkeypatch.setattr(plug_in, "time", SimpleNamespace(monotonic=lambda: clock[0]))
-    for prompts in ([100] * 20, [16000] * 5):
+    for prompts in ([100] * 20, [16000] * long_prompts):
         for prompt in prompts:
             scheduler.add(prompt)
         times_s.clear()
@@ -83,7 +85,8 @@ def steps_beside_decodes(scheduler, plug_in, monkeypatch):
                 (new, scheduler.requests[name].num_computed_tokens - new)
                 for name, new in output.num_scheduled_tokens.items()
             ]
-            times_s.append(SLOWER * card.predict(batch).time_s)
+            is_launched = sum(output.num_scheduled_tokens.values()) > GRAPH_TOKENS
+            times_s.append(max(slower * card.predict(batch).time_s, launching_s * is_launched))
             clock[0] += times_s[-1]
             scheduler.update_from_output(output)
     return times_s
@@ -94,6 +97,19 @@ def test_it_learns_a_slower_card_and_then_fills_the_limit(plug_in, monkeypatch):
     times_s = steps_beside_decodes(scheduler, plug_in, monkeypatch)
     assert scheduler.pacer.correction.factor == pytest.approx(SLOWER, rel=0.01)
     assert all(0.028 < time_s <= 0.040 for time_s in times_s[20:-1]) and len(times_s) > 60
+
+
+def test_it_keeps_to_the_graphs_where_the_host_cannot_launch_a_step_in_time(plug_in, monkeypatch):
+    scheduler = plug_in.Scheduler(config(GRAPH_TOKENS, gpu="h100-sxm", max_gap_ms=30))
+    times_s = steps_beside_decodes(scheduler, plug_in, monkeypatch, 1, launching_s=0.04, long_prompts=20)
+    assert 0 < sum(time_s > 0.030 for time_s in times_s) <= 0.01 * len(times_s)
+    assert len(times_s) < 1.1 * 20 * 16000 / (GRAPH_TOKENS - 40)
+
+
+def test_it_leaves_the_graphs_where_the_host_can(plug_in, monkeypatch):
+    scheduler = plug_in.Scheduler(config(GRAPH_TOKENS, gpu="h100-sxm", max_gap_ms=60))
+    times_s = steps_beside_decodes(scheduler, plug_in, monkeypatch, 1, launching_s=0.04)
+    assert max(times_s) <= 0.060 and len(times_s) < 5 * 16000 / (2 * GRAPH_TOKENS)
 
 
 def test_prompts_go_on_under_a_limit_that_cannot_be_held(plug_in):

@@ -9,6 +9,7 @@ if not torch.cuda.is_available():
     pytest.skip("needs a GPU", allow_module_level=True)
 
 from wattline_record.gpu import attention, fused  # noqa: E402
+from wattline_record.gpu.experts import Routed  # noqa: E402
 from wattline_record.gpu.memory import normal  # noqa: E402
 
 
@@ -28,6 +29,24 @@ def test_silu_mul() -> None:
     x = normal(3, 2 * 2304)
     gate, up = x.float().chunk(2, 1)
     assert_close(fused.silu_mul(x), gate * gate.sigmoid() * up)
+
+
+def test_the_experts_backward_pass_is_autograds() -> None:
+    tokens, hidden, inner, loads = 24, 256, 128, [10, 24, 14]
+    owner = torch.arange(2 * tokens, device="cuda") % tokens
+    ends = torch.tensor(loads, device="cuda").cumsum(0).int()
+    routed = Routed(tokens, 2, 0, owner, ends, torch.ones(2 * tokens, device="cuda"))
+    operands = normal(tokens, hidden), normal(3, 2 * inner, hidden, std=0.05), normal(3, hidden, inner, std=0.05)
+    x, up, down = (operand.float().requires_grad_() for operand in operands)
+    before = torch.cat([rows @ weight.T for rows, weight in zip(x[owner].split(loads), up, strict=True)])
+    after = torch.nn.functional.silu(before[:, :inner]) * before[:, inner:]
+    y = torch.cat([rows @ weight.T for rows, weight in zip(after.split(loads), down, strict=True)])
+    out, gradient = torch.zeros_like(x).index_add(0, owner, y), normal(tokens, hidden, std=0.5)
+    assert_close(routed.forward(*operands), out)
+    kept = (value.detach().bfloat16() for value in (x[owner], before, after))
+    expected = torch.autograd.grad(out, (x, up, down), gradient.float())
+    for actual, wanted in zip(routed.backward(gradient, *operands[1:], *kept), expected, strict=True):
+        assert_close(actual, wanted)
 
 
 def test_combine_sums_each_tokens_slots() -> None:

@@ -38,7 +38,9 @@ def _pacer_for(config: Any, least_chunk: int) -> Pacer:
         "kv_dtype": "fp8" if str(config.cache_config.cache_dtype).startswith("fp8") else None,
         "cuda_graph": not config.model_config.enforce_eager,
     }
-    return Pacer(Predictor(known | keys, context=context), max_gap_s, headroom=headroom, least_chunk=least_chunk)
+    graph_tokens = config.compilation_config.max_cudagraph_capture_size or 0
+    predictor = Predictor(known | keys, context=context)
+    return Pacer(predictor, max_gap_s, headroom=headroom, least_chunk=least_chunk, graph_tokens=graph_tokens)
 
 
 class Paced:

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from . import description, timing
 from .meter import Meter
-from .plan import SHARES, make_parts
+from .plan import ON_REQUEST, SHARES, make_parts
 from .preparation import need, open_cards, row_constants
 from .rows import RecordError
 from .serving import loads, recording
@@ -33,9 +33,9 @@ def _positive(text: str) -> float:
     return value
 
 
-def _shares(text: str | None, known: Mapping[str, float]) -> dict[str, float]:
-    shares = {}
-    for item in text.split(",") if text else known:
+def _shares(text: str | None, usual: Mapping[str, float], others: Mapping[str, float]) -> dict[str, float]:
+    shares, known = {}, {**usual, **others}
+    for item in text.split(",") if text else usual:
         name, has_share, share = item.partition("=")
         if name not in known:
             raise argparse.ArgumentTypeError(f"no part is named {name!r}; there are {', '.join(known)}")
@@ -73,7 +73,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add("--minutes", type=_positive, default=10.0, help="time budget (default: 10)")
     add("--device", help="index in nvidia-smi, or UUID (default: the first in CUDA_VISIBLE_DEVICES, else 0)")
     add("--name", type=_name, help="name for the card and its files (default: from the product name)")
-    add("--parts", metavar="PART[=SHARE],...", help=f"of {', '.join(SHARES)}; for vLLM, {', '.join(loads.SHARES)}")
+    add(
+        "--parts",
+        metavar="PART[=SHARE],...",
+        help=f"of {', '.join(SHARES | ON_REQUEST)}; for vLLM, {', '.join(loads.SHARES)}",
+    )
     add("--models", type=_models, metavar="MODEL,...", help=f"of {', '.join(SHAPES)}")
     add("--seed", type=int, default=0, help="chooses the random shapes (default: 0)")
     add("--engine", choices=["vllm"], help="measure this serving engine, and not kernels and steps")
@@ -88,7 +92,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     )
     options = parser.parse_args(argv)
     try:
-        options.parts = _shares(options.parts, loads.SHARES if options.engine else SHARES)
+        options.parts = _shares(options.parts, *((loads.SHARES, {}) if options.engine else (SHARES, ON_REQUEST)))
     except argparse.ArgumentTypeError as error:
         parser.error(f"argument --parts: {error}")
     if options.engine and (options.models or not options.model):
@@ -108,6 +112,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def record(options: argparse.Namespace) -> int:
     deadline_s = time.perf_counter() + 60 * options.minutes
     need(["torch", "triton"], "PyTorch", "torch transformers nvidia-ml-py")
+    if "fine-tuning" in options.parts:
+        need(["peft"], "PEFT for fine-tuning", "peft")
+    if "recurrent" in options.parts:
+        need(["fla", "mamba_ssm"], "the kernels of recurrent layers", "fla-core mamba-ssm")
     (nvml,) = open_cards(options.device, 1)
     card = nvml.card
     name = options.name or description.default_name(card)

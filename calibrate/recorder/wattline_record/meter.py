@@ -1,6 +1,7 @@
 """Board power from an energy counter that advances only about every 100 ms."""
 
 import bisect
+import itertools
 import statistics
 import threading
 import time
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 POLL_S = 0.004  # dates an update to 4% of its period, yet leaves the interpreter to host-bound work
+REST_SHARE = 0.8  # of the counter's period, after an update: each poll holds up a host that is launching kernels
 MIN_UPDATES = 4
 
 
@@ -61,20 +63,24 @@ class Meter:
         self._updates: list[Update] = []
         self._last_j: float | None = None
 
-    def poll(self) -> None:
+    def poll(self) -> float:
+        """Returns how long the next poll may wait."""
         energy_j = self._sensor.energy_j()
         now_s = self.clock.perf_counter()
-        if self._last_j is not None and energy_j != self._last_j:
-            self._updates.append(Update(now_s, energy_j, self._sensor.clock_mhz()))
+        has_moved = self._last_j is not None and energy_j != self._last_j
         self._last_j = energy_j
+        if not has_moved:
+            return POLL_S
+        self._updates.append(Update(now_s, energy_j, self._sensor.clock_mhz()))
+        periods_s = [b.time_s - a.time_s for a, b in itertools.pairwise(self._updates[-MIN_UPDATES:])]
+        return max(POLL_S, REST_SHARE * min(periods_s, default=0))
 
     def start(self) -> None:
         """Polls in the background for the life of the process."""
 
         def loop() -> None:
             while True:
-                self.poll()
-                time.sleep(POLL_S)
+                time.sleep(self.poll())
 
         threading.Thread(target=loop, daemon=True).start()
 

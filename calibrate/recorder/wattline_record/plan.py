@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from . import plan_clocks, plan_kernels, plan_models
+from . import plan_clocks, plan_kernels, plan_models, plan_tuning
 from .card import Card
 from .rows import Row
 
@@ -21,7 +21,10 @@ SHARES = {
     "steps": 38.0,
     "requests": 9.0,
     "transformers": 12.0,
+    "training-experts": 3.0,
 }
+# These need further packages, so they are recorded only when named.
+ON_REQUEST = {"recurrent": 20.0, "fine-tuning": 30.0}
 _KERNELS = {
     "gemm": plan_kernels.gemm,
     "row-wise": plan_kernels.row_wise,
@@ -30,6 +33,8 @@ _KERNELS = {
     "backward": plan_kernels.backward,
     "mla": plan_kernels.mla,
     "experts": plan_kernels.experts,
+    "training-experts": plan_kernels.training_experts,
+    "recurrent": plan_kernels.recurrent,
     "power": plan_kernels.under_load,
 }
 _MODELS = {"steps": plan_models.steps, "requests": plan_models.requests, "transformers": plan_models.stock}
@@ -48,6 +53,8 @@ def make_parts(shares: Mapping[str, float], card: Card, models: Sequence[str], s
     def queries(name: str) -> Iterator[Row]:
         if name == "clocks":
             return plan_clocks.stream(card.compute_capability)
+        if name == "fine-tuning":
+            return plan_tuning.stream(seed, models, card.memory_bytes)
         if name in _KERNELS:
             return plan_kernels.stream(_KERNELS[name], seed, card.compute_capability)
         return plan_models.stream(_MODELS[name], seed, models, card.memory_bytes)

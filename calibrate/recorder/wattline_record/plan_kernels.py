@@ -14,6 +14,7 @@ MAX_FLOPS = 1.5e13  # tens of milliseconds: anything longer is no burst
 MAX_INPUT_BYTES = 2e9
 MLA_QK, MLA_V, MLA_LATENT, MLA_ROPE = 192, 128, 512, 64  # DeepSeek-V3
 ROW_OPS = ("rmsnorm", "layernorm", "softmax", "silu_mul", "add", "copy")
+SCAN_OPS = ("delta_rule", "scan")
 
 OPERAND_BYTES = {"fp32": 4, "tf32": 4, "bf16": 2, "fp16": 2, "fp8": 1, "fp8-block": 1, "int8": 1, "int4": 0.5}
 _SLOWDOWN = {"fp32": 16, "tf32": 2, "fp8": 0.5, "fp8-block": 0.5, "int4": 16}  # of a FLOP, roughly, against bf16
@@ -56,6 +57,9 @@ def size_of(query: Row) -> Size:
         expert = 3.0 * query["hidden"] * query["intermediate"] / query["tp"]
         slots = query["tokens"] * query["top_k"] / query["ep"]
         return Size(2 * slots * expert, 2 * (expert * query["experts"] / query["ep"] + slots * query["hidden"]))
+    if op in SCAN_OPS:  # they reach a few percent of the peak
+        values = query["batch"] * query["q_len"] * query["heads"] * query["v_head_dim"]
+        return Size(100.0 * values * query["head_dim"], 4.0 * values)
     batch, heads, q_len, kv_len = query["batch"], query["heads"], query["q_len"], query["kv_len"]
     if op == "mla_decode":
         width = MLA_LATENT + MLA_ROPE
@@ -76,7 +80,7 @@ def copies_for(query: Row) -> int:
     size = size_of(query)
     guess_us = 3 + max(size.flops / 6e8, size.input_bytes / 2.5e6)
     copies = max(math.ceil(COLD_BYTES / size.input_bytes), round(1000 / guess_us))
-    return min(32 if query["op"] in ("attention_backward", "moe") else MAX_COPIES, copies)
+    return min(32 if query["op"] in ("attention_backward", "moe", *SCAN_OPS) else MAX_COPIES, copies)
 
 
 def log_uniform(rng: random.Random, low: int, high: int, step: int = 1) -> int:
@@ -180,6 +184,22 @@ def experts(rng: random.Random) -> Row:
     query["tp"] = rng.choice([tp for tp in (1, 1, 2, 4, 8) if intermediate % (64 * tp) == 0])
     query["ep"] = rng.choice([ep for ep in (1, 1, 2, 4, 8, 16) if count >= 2 * ep])
     return query | {"routing": rng.choice(["balanced", "uniform", "uniform", "power_law_1.2"])}
+
+
+def training_experts(rng: random.Random) -> Row:
+    """As many tokens as training brings to a rank, in either pass."""
+    query: Row = experts(rng) | {"tp": 1, "routing": rng.choice(["balanced", "uniform"])}
+    return query | {"tokens": log_uniform(rng, 2048, 16384, 512) * query["ep"], "backward": rng.choice([0, 1, 1])}
+
+
+def recurrent(rng: random.Random) -> Row:
+    """The heads of Qwen3-Next and of Nemotron-H. There are no others, since each shape tunes for a minute."""
+    delta_rule = {"op": "delta_rule", "heads": 32, "kv_heads": 32, "v_head_dim": 128}
+    scan = {"op": "scan", "heads": rng.choice([64, 128]), "kv_heads": 8, "v_head_dim": 64}
+    sizes = {"batch": rng.choice([1, 2, 4]), "q_len": log_uniform(rng, 512, 16384, 256), "head_dim": 128}
+    return (
+        rng.choice([delta_rule, scan]) | sizes | {"backend": "triton", "dtype": "bf16", "backward": rng.choice([0, 1])}
+    )
 
 
 def under_load(rng: random.Random) -> Row:

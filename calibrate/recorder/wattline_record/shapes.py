@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from .rows import Row
+
 BF16_BYTES = 2
 
 
@@ -18,6 +20,22 @@ class Shape:
     head_dim: int
     vocab: int
     tied: bool = False
+
+    @property
+    def config(self) -> Row:
+        """As Transformers has it."""
+        return {
+            "model_type": self.family,
+            "num_hidden_layers": self.layers,
+            "hidden_size": self.hidden,
+            "intermediate_size": self.intermediate,
+            "num_attention_heads": self.heads,
+            "num_key_value_heads": self.kv_heads,
+            "head_dim": self.head_dim,
+            "vocab_size": self.vocab,
+            "tie_word_embeddings": self.tied,
+            "sliding_window": None,
+        }
 
     @property
     def qkv_bias(self) -> bool:

@@ -13,6 +13,8 @@ _QUERY = {
     "intermediate experts top_k tp ep routing sustained",
     "clock": "op backend dtype m n k batch tokens hidden heads kv_heads head_dim q_len kv_len causal "
     "operands sustained",
+    "layer": "op backward backend dtype batch q_len heads kv_heads head_dim v_head_dim tokens hidden intermediate "
+    "experts top_k tp ep routing sustained",
     "step": "model engine dtype batch q_len kv_len prefills prefill_q_len prefill_kv_len cuda_graph",
     "infer": "model engine dtype mode batch input_tokens output_tokens",
     "vllm": "model engine engine_version dtype kv_dtype tp pp dp ep routing token_budget max_running "
@@ -20,22 +22,28 @@ _QUERY = {
     "engine.server.prompt_token mode batch rate requests input_tokens output_tokens input_cv output_cv "
     "shared_prefix_tokens",
     "train": "model framework dtype gpus optimizer micro_batch global_batch seq_len recompute",
+    "finetune": "model model.layers framework dtype gpus optimizer finetune lora_rank lora_targets "
+    "micro_batch global_batch seq_len recompute",
 }
 _MEASURED = {
     "kernel": "measured_latency_us",
     "clock": "measured_latency_us",
+    "layer": "measured_latency_us",
     "step": "measured_latency_ms",
     "infer": "measured_latency_s measured_energy_per_token_j",
     "vllm": "measured_ttft_ms measured_tpot_ms measured_ttft_p99_ms measured_tpot_p99_ms measured_latency_s "
     "measured_tokens_per_s measured_energy_per_token_j",
     "train": "measured_oom measured_step_time_s measured_memory_gib",
+    "finetune": "measured_oom measured_step_time_s measured_memory_gib",
 }
-_FILE = {"kernel": "kernels", "clock": "clocks", "step": "steps", "infer": "infer", "vllm": "vllm", "train": "train"}
+_FILE = {kind: kind + "s" * (kind in ("kernel", "clock", "layer", "step")) for kind in _QUERY}
+_TABLE_OF_KEY = {"operands": "clock", "backward": "layer", "finetune": "finetune"}
 
 
 def table(row: Row) -> str:
-    """Which file a row belongs in. The clock series and vLLM have their own, so the others keep their columns."""
-    return "clock" if row.get("operands") else "vllm" if row.get("engine") == "vllm" else str(row["kind"])
+    """Which file a row belongs in. Rows with further keys have their own, so the others keep their columns."""
+    usual = "vllm" if row.get("engine") == "vllm" else str(row["kind"])
+    return next((name for key, name in _TABLE_OF_KEY.items() if row.get(key) not in (None, "")), usual)
 
 
 def columns(kind: str) -> list[str]:

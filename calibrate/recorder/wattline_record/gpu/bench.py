@@ -7,6 +7,7 @@ from .. import timing
 from ..description import Survey
 from ..meter import Meter
 from ..plan_models import cache_bytes
+from ..plan_tuning import tunable
 from ..rows import ContextLostError, DoesNotFitError, RecordError, Row
 from ..shapes import SHAPES
 from . import graphs
@@ -75,9 +76,9 @@ class Bench:
         if query["kind"] == "kernel":
             return Kernels(self._meter, self._memory_bytes, self._properties.multi_processor_count)
         torch.set_float32_matmul_precision("highest")
-        shape = SHAPES[query["model"]]
         if stock:
-            return Stock(self._meter, shape)
+            return Stock(self._meter, tunable(query["model"]).config)
+        shape = SHAPES[query["model"]]
         return Decoder(self._meter, shape, cache_bytes(shape, self._memory_bytes))
 
     def _release(self) -> None:

@@ -44,6 +44,29 @@ def silu_mul(x: Tensor) -> Tensor:
     return out
 
 
+@jit
+def _silu_mul_backward(
+    x: tl.tensor, gradient: tl.tensor, out: tl.tensor, width: tl.tensor, block: tl.constexpr
+) -> None:
+    row = tl.program_id(0).to(tl.int64)
+    column = tl.program_id(1) * block + tl.arange(0, block)
+    mask = column < width
+    at = row * 2 * width + column
+    gate = tl.load(x + at, mask).to(tl.float32)
+    share = tl.sigmoid(gate)
+    scaled = share * tl.load(gradient + row * width + column, mask).to(tl.float32)
+    tl.store(out + at, scaled * (1 + gate * (1 - share)) * tl.load(x + at + width, mask), mask)
+    tl.store(out + at + width, scaled * gate, mask)
+
+
+def silu_mul_backward(x: Tensor, gradient: Tensor) -> Tensor:
+    """The gradient of silu_mul's input, from that of its output."""
+    tokens, width = gradient.shape
+    out = x.new_empty(x.shape)
+    _silu_mul_backward[(tokens, triton.cdiv(width, SILU_BLOCK))](x, gradient, out, width, SILU_BLOCK, num_warps=8)
+    return out
+
+
 def _rope_and_cache(
     qkv: tl.tensor,
     bias: tl.tensor,

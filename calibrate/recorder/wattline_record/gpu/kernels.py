@@ -7,11 +7,12 @@ from typing import Any
 
 from .. import routing, timing
 from ..meter import Meter
-from ..plan_kernels import MLA_LATENT, MLA_QK, MLA_ROPE, MLA_V, ROW_OPS, copies_for
+from ..plan_kernels import MLA_LATENT, MLA_QK, MLA_ROPE, MLA_V, ROW_OPS, SCAN_OPS, copies_for
 from ..rows import Row
 from ..traces import identity
-from . import cycles, fused, graphs
+from . import cycles, fused, graphs, recurrent
 from .attention import attend, mla_decode
+from .experts import Routed
 from .libraries import BF16, DEVICE, Call, Tensor, functional, torch
 from .memory import Pool
 
@@ -74,7 +75,10 @@ class Kernels:
             "attention_backward": self._attention_backward,
             "mla_prefill": self._mla_prefill,
             "mla_decode": self._mla_decode,
-        } | dict.fromkeys(ROW_OPS, self._row_wise)
+        }
+        make |= dict.fromkeys(ROW_OPS, self._row_wise) | dict.fromkeys(
+            SCAN_OPS, partial(recurrent.call, take=self._take)
+        )
         return [make[query["op"]](query) for _ in range(copies)]
 
     def _pool(self, dtype: str) -> Pool:
@@ -142,7 +146,7 @@ class Kernels:
         return partial(mla_decode, q, cache, self._sms)
 
     def _experts(self, query: Row, copies: int) -> list[Call]:
-        """The busiest rank's share: gather, two grouped GEMMs around SiLU-multiply, weighted sum. Routing is given."""
+        """The busiest rank's share. Routing is given."""
         tokens, hidden, top_k = query["tokens"], query["hidden"], query["top_k"]
         inner = query["intermediate"] // query["tp"]
         rng = random.Random(identity(query))
@@ -151,13 +155,11 @@ class Kernels:
         ends = torch.tensor(list(itertools.accumulate(loads)), dtype=torch.int32, device=DEVICE)
         token_of_slot = torch.arange(first_slot, first_slot + sum(loads), device=DEVICE) % tokens
         gates = torch.rand(sum(loads), device=DEVICE)
-
-        def layer(x: Tensor, up: Tensor, down: Tensor) -> Tensor:
-            y = torch._grouped_mm(x.index_select(0, token_of_slot), up.transpose(1, 2), offs=ends)
-            y = torch._grouped_mm(fused.silu_mul(y), down.transpose(1, 2), offs=ends)
-            return fused.combine(y, gates, tokens, top_k, first_slot)
-
-        shapes = ((tokens, hidden), (len(loads), 2 * inner, hidden), (len(loads), hidden, inner))
+        routed = Routed(tokens, top_k, first_slot, token_of_slot, ends, gates)
+        layer = routed.backward if query.get("backward") else routed.forward
+        shapes = [(tokens, hidden), (len(loads), 2 * inner, hidden), (len(loads), hidden, inner)]
+        if query.get("backward"):
+            shapes += [(sum(loads), width) for width in (hidden, 2 * inner, inner)]
         # With few tokens most experts stay unread, so it takes more copies to push the others out of L2.
         copies = min(32, -(-copies * len(loads) // sum(load > 0 for load in loads)))
         return [partial(layer, *(self._take(*shape) for shape in shapes)) for _ in range(copies)]

@@ -1,45 +1,33 @@
 """Unmodified Transformers with random weights: the `hf-eager` engine and the `hf` framework."""
 
+import contextlib
 import importlib
+from collections.abc import Iterator
 from typing import Any
 
 from .. import timing
 from ..meter import Meter
 from ..rows import Row
-from ..shapes import Shape
 from .libraries import BF16, DEVICE, Tensor, sdpa, torch
 
 WARM_UP_TOKENS = 3
 FIRST_ORDINARY_TOKEN = 10
 # Not cuDNN, which builds a plan for each new length.
 _ATTENTION = [sdpa.SDPBackend.FLASH_ATTENTION, sdpa.SDPBackend.EFFICIENT_ATTENTION, sdpa.SDPBackend.MATH]
-
-
-def _config_fields(shape: Shape) -> Row:
-    fields = {
-        "num_hidden_layers": shape.layers,
-        "hidden_size": shape.hidden,
-        "intermediate_size": shape.intermediate,
-        "num_attention_heads": shape.heads,
-        "num_key_value_heads": shape.kv_heads,
-        "head_dim": shape.head_dim,
-        "vocab_size": shape.vocab,
-        "tie_word_embeddings": shape.tied,
-    }
-    return fields | {"max_position_embeddings": 1 << 15, "sliding_window": None, "pad_token_id": 0, "eos_token_id": 2}
+_ANY_MODEL = {"max_position_embeddings": 1 << 15, "pad_token_id": 0, "eos_token_id": 2}
 
 
 class Stock:
     """One model, for generation and for training."""
 
-    def __init__(self, meter: Meter, shape: Shape) -> None:
+    def __init__(self, meter: Meter, fields: Row) -> None:
         transformers: Any = importlib.import_module("transformers")
         transformers.logging.set_verbosity_error()
-        config = transformers.AutoConfig.for_model(shape.family, **_config_fields(shape))
+        config = transformers.AutoConfig.for_model(**_ANY_MODEL, **fields)
         with torch.device(DEVICE):
             self._model = transformers.AutoModelForCausalLM.from_config(config, dtype=BF16, attn_implementation="sdpa")
         self._meter = meter
-        self._vocab = shape.vocab
+        self._vocab = config.vocab_size
         self._note = f"transformers={transformers.__version__}"
 
     def measure(self, query: Row) -> Row:
@@ -65,18 +53,39 @@ class Stock:
         generate(WARM_UP_TOKENS)
         return timing.request_columns(query, *timing.repeated(generate, self._meter))
 
+    @contextlib.contextmanager
+    def _adapted(self, query: Row) -> Iterator[None]:
+        """PEFT's adapters as they come, which is in fp32."""
+        peft: Any = importlib.import_module("peft")
+        part = ".self_attn." if query["lora_targets"] == "attention" else ".layers."
+        targets = [name for name, x in self._model.named_modules() if part in name and isinstance(x, torch.nn.Linear)]
+        config = peft.LoraConfig(r=query["lora_rank"], target_modules=targets, use_dora=query["finetune"] == "dora")
+        adapted = peft.get_peft_model(self._model, config)
+        try:
+            yield
+        finally:
+            self._model = adapted.unload().requires_grad_()
+
     def _measure_training(self, query: Row) -> Row:
-        """Weights, gradients and fused AdamW state are all bf16; gradients are freed after each step."""
+        with self._adapted(query) if "lora_rank" in query else contextlib.nullcontext():
+            return self._measure_steps(query)
+
+    def _measure_steps(self, query: Row) -> Row:
+        """Weights, gradients and fused AdamW state are all bf16; gradients are freed after each step.
+
+        Adapters run under autocast, as the Trainer's bf16 has them."""
         model = self._model.train()
         if query["recompute"] == "full":
             model.gradient_checkpointing_enable()
         else:
             model.gradient_checkpointing_disable()
-        optimizer = torch.optim.AdamW(model.parameters(), lr=1e-6, fused=True)
+        optimizer = torch.optim.AdamW([x for x in model.parameters() if x.requires_grad], lr=1e-6, fused=True)
         batch = self._ids(query["micro_batch"], query["seq_len"])
 
         def step() -> None:
-            model(batch, labels=batch, use_cache=False).loss.backward()
+            with torch.autocast(DEVICE, BF16, enabled="lora_rank" in query):
+                loss = model(batch, labels=batch, use_cache=False).loss
+            loss.backward()
             optimizer.step()
             optimizer.zero_grad()
             torch.cuda.synchronize()
