@@ -24,10 +24,15 @@ time:
   optimizer: 1
 host:
   per_kernel: 30 us  # about 3 ms a layer
-  per_expert: 100 us  # a Python loop over the experts
+  per_expert: 0  # modeling_utils.py: experts_implementation is grouped_mm
   per_step: 2 ms
 memory:
   persistent_gradients: false
   gathered_inputs: true
   frozen_keep_gradients: true  # FSDP reshards frozen weights from a hook on the layer's inputs
+  adapters_copy_inputs: true  # PEFT 0.22, tuners/lora/layer.py
   logit_bytes: 12  # fp32 log-probabilities, their gradient and the logits' gradient
+
+eras:
+  "4":
+    host: {per_expert: 100 us}  # a Python loop over the experts

@@ -25,6 +25,8 @@ host:
   launch: 25 us
   expert_layer: 0.5 ms
   graph_piece: 0.15 ms
+  recurrent_layer: 0.5 ms  # these two as measured in vLLM
+  tower_layer: 0.5 ms
 server: {request: 20 ms, prompt_token: 2 us, serial: 1 ms, stream: 25 us, handover: 100 ms}
 scheduler:
   token_budget: 8192

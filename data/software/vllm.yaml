@@ -33,6 +33,8 @@ host:
   launch: 25 us
   expert_layer: 0.5 ms
   graph_piece: 0.15 ms
+  recurrent_layer: 0.5 ms
+  tower_layer: 0.5 ms  # data/traces/vllm/towers.csv, at that host's speed
 server: {request: 20 ms, prompt_token: 2 us, serial: 1 ms, stream: 25 us, handover: 100 ms}
 scheduler:
   token_budget: 8192
@@ -75,6 +77,10 @@ eras:
 cases:
   - when: {until: "0.33"}
     memory: {utilization: 0.92, margin: 0, reserve: 0.6 GiB, logit_bytes: 12}
+  - when: {until: "0.30"}  # v1/spec_decode/llm_base_proposer.py, before the second model runner drafts
+    graphs: {drafts: false}
+  - when: {until: "0.26"}  # config/vllm.py turns asynchronous scheduling off
+    host: {overlaps_draft_model: false}
   - when: {until: "0.20"}  # graphs are not counted
     memory: {utilization: 0.9, reserve: 0.25 GiB, logit_bytes: 14}
   - when: {until: "0.13"}  # the sampler sorts

@@ -15,8 +15,8 @@
  * one
  *
  * A fused kernel does all of it in the pass. Others write each chunk's S and intermediate tensors
- * to memory, and read them again. Only the delta rule was timed, and only forward: other scans take
- * the same time for each FLOP. */
+ * to memory, and read them again. The clocks are the delta rule's forward ones: other scans, and
+ * the backward passes, take a fitted multiple of them for each FLOP. */
 #include "model/kernels/pipes.h"
 
 /* A backward pass runs the forward one again, and then two products for each of its own. */
@@ -44,6 +44,7 @@ struct constants {
     double resident;
     double round_hardness;
     double passes;
+    double backward_work, scan_work, scan_backward_work;
 };
 
 #define FIELD(name, member, unit, value, sd)                                                       \
@@ -99,6 +100,12 @@ static const struct wtl_field chunk_fields[] = {
      .help = "how much of the last round's idle time is lost"},
     {FIELD("state_chunks.passes", passes, WTL_PLAIN, 3, 0.6),
      .help = "how often unfused kernels move each token's operands"},
+    {FIELD("state_chunks.backward_work", backward_work, WTL_PLAIN, 3, 0.3),
+     .help = "clocks of the delta rule's backward pass, over its forward one's"},
+    {FIELD("state_chunks.scan_work", scan_work, WTL_PLAIN, 1, 0.3),
+     .help = "the same for another scan's forward pass"},
+    {FIELD("state_chunks.scan_backward_work", scan_backward_work, WTL_PLAIN, 3, 0.3),
+     .help = "and for its backward pass"},
 };
 /* clang-format on */
 
@@ -247,6 +254,13 @@ static void multiply(const struct wtl_device *device, const struct wtl_op *op,
     wtl_demand_multiply(&math, flops, demand);
 }
 
+static double chunk_work(const struct wtl_op *op, const struct constants *constants)
+{
+    if (op->kind == WTL_OP_DELTA_RULE)
+        return op->scan.backward ? constants->backward_work : 1;
+    return op->scan.backward ? constants->scan_backward_work : constants->scan_work;
+}
+
 static void chunk_demand(const struct wtl_device *device, const struct wtl_op *op,
                          struct wtl_demand *demand)
 {
@@ -269,7 +283,7 @@ static void chunk_demand(const struct wtl_device *device, const struct wtl_op *o
                                  2 * heads * chunks * head_state(scan) * element_bytes(op);
 
     demand->terms.compute_s =
-        work_of(scan) * device->clock_s *
+        chunk_work(op, constants) * device->clock_s *
         (rounds * (constants->start_clocks + chunks * constants->pass_clocks) +
          (fused ? 0 : parallel_clocks));
     demand->launches = (fused ? 1 : CHUNKED_LAUNCHES) * (scan->backward ? 2 : 1);

@@ -53,6 +53,7 @@ struct wtl_attention {
     enum wtl_dtype kv_dtype; /* no default: set it */
     bool backward;           /* of an indexer or of sparse attention: the gradient kernel instead */
     bool causal;
+    bool general; /* a mask tensor or unequal widths keep PyTorch from FlashAttention */
     bool sigmoid; /* scores need no row maximum or sum */
     bool unfused; /* the whole score matrix goes through memory, as before FlashAttention */
 };

@@ -89,6 +89,16 @@ static void answer(const struct wtl_query *query, const struct wtl_op *op,
         add_breakdown(op, cost, &settled, result);
 }
 
+static void add_weight_gradients(const struct wtl_device *device, struct wtl_op op,
+                                 struct wtl_cost *cost)
+{
+    struct wtl_cost part;
+
+    op.moe.pass = WTL_BACKWARD_WEIGHT;
+    wtl_op_cost(device, &op, &part);
+    wtl_cost_add(cost, &part, 1);
+}
+
 enum wtl_status wtl_kernel_evaluate(struct wtl_context *context, const struct wtl_query *query,
                                     struct wtl_result *result, struct wtl_error *err)
 {
@@ -114,6 +124,8 @@ enum wtl_status wtl_kernel_evaluate(struct wtl_context *context, const struct wt
         WTL_TRY(wtl_kernel_mixer_cost(context, query, &op, &demand, &cost, result, err));
     } else if (wtl_op_demand(device, &op, NULL, &demand)) {
         wtl_demand_cost(device, &op, &demand, &cost);
+        if (op.kind == WTL_OP_MOE && query->backward)
+            add_weight_gradients(device, op, &cost);
     } else {
         demand.regime = WTL_REGIME_COLLECTIVE; /* of one rank: there is nothing to do */
     }

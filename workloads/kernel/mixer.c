@@ -25,6 +25,7 @@ enum wtl_status wtl_kernel_read_scan(const struct wtl_query *query, struct wtl_o
         .key_dim = wtl_or(query->head_dim, HEAD_DIM),
         .value_dim = wtl_or(query->v_head_dim, wtl_or(query->head_dim, HEAD_DIM)),
         .taps = TAPS,
+        .backward = query->backward,
         .chunk = q_len <= 1                ? 0
                  : op->kind == WTL_OP_SCAN ? SCAN_CHUNK
                                            : DELTA_CHUNK,

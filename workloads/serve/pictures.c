@@ -178,7 +178,8 @@ static double run(const struct job *job, enum phase phase, struct wtl_totals *to
 {
     static const char *const names[PHASES] = {"text encoders", "denoising", "VAE decoder"};
     const struct wtl_replica *replica = &job->replica;
-    const struct wtl_load load = {job->sequences * job->q_len, job->sequences, true};
+    const struct wtl_load load = {
+        .tokens = job->sequences * job->q_len, .sequences = job->sequences, .has_prefill = true};
     const double in_flight = phase == ENCODERS ? 1 : job->in_flight;
     struct wtl_cost rows[WTL_ROW_COUNT] = {{0}};
     struct wtl_work work = {.rows = result->detailed ? rows : NULL};

@@ -123,7 +123,9 @@ struct wtl_lowered *wtl_add_norms(struct wtl_builder *b, enum wtl_role role, dou
         item->saved_bytes = count * elements * WTL_FP32_BYTES;
     }
     item->count *= count;
-    item->saved_bytes += count * elements * b->element_bytes;
+    /* An eager norm keeps its input in fp32, and 16 bits more only for its gain's gradient. */
+    if (norm_is_one_kernel(b->how) || b->how->recipe.adapter_rank <= 0)
+        item->saved_bytes += count * elements * b->element_bytes;
     item->replicated = true;
     return item;
 }

@@ -100,6 +100,7 @@ struct wtl_recipe {
     bool keeps_gathered; /* under sequence parallelism a product keeps its whole input */
     bool keeps_noised;   /* block diffusion: a ring passes only the clean half of the keys */
     bool fp8_attention;
+    bool copies_inputs;     /* each adapter keeps its own cast of its input */
     bool dense_windows;     /* a window is an explicit mask, and saves no work */
     double frozen_experts;  /* share of the routed experts that take no gradient */
     double mask_density;    /* share of its pairs that attention keeps; 0 means 1 */

@@ -194,10 +194,11 @@ struct wtl_lowered *wtl_add_core(struct wtl_builder *b, const struct wtl_heads *
 }
 
 /* Queries, keys and values, and either each row's log-sum or all its probabilities. The output is
- * kept by the next matrix, unless that quantises its input. */
+ * kept by the next matrix, unless that quantises or copies its input. */
 double wtl_core_saved_bytes(const struct wtl_builder *b, const struct wtl_attention *a)
 {
-    const bool output = wtl_precision_for(b, WTL_STORED_MIXER_OUT).activation != b->base.dtype;
+    const bool output = wtl_precision_for(b, WTL_STORED_MIXER_OUT).activation != b->base.dtype ||
+                        (b->how->recipe.adapter_rank > 0 && b->how->recipe.copies_inputs);
     const double rows = a->batch * a->q_len * a->heads;
     const double elements = rows * (a->qk_dim + (output ? a->v_dim : 0)) +
                             a->batch * a->kv_len * a->kv_heads * (a->qk_dim + a->v_dim);

@@ -129,8 +129,9 @@ static struct wtl_step_estimate finish(const struct wtl_predictor *predictor,
                                        struct wtl_amounts *amounts)
 {
     const double decoded = tokens_decoded(predictor, totals);
-    const struct wtl_load load = {decoded + totals->prefill_tokens,
-                                  totals->decodes + totals->prefills, totals->prefills > 0};
+    const struct wtl_load load = {.tokens = decoded + totals->prefill_tokens,
+                                  .sequences = totals->decodes + totals->prefills,
+                                  .has_prefill = totals->prefills > 0};
     struct wtl_step_estimate estimate = {0};
     struct wtl_work work = {0};
 

@@ -135,6 +135,8 @@ static const struct wtl_field fields[] = {
     {"graphs.prefill_tokens", COUNT(graph_prefill_tokens),
      .help = "the largest captured step with prompt tokens; 0 if the same"},
     {"graphs.prefills", FLAG(graph_prefills), .help = "steps with prompt tokens are captured too"},
+    {"graphs.drafts", FLAG(graph_drafts), .initial = 1,
+     .help = "a drafting pass is captured whole; else in a piece for each layer"},
     {"graphs.padding", COUNT(graph_padding), .min = 1, .initial = 1,
      .help = "captured sizes are powers of two up to this, and then its multiples"},
 
@@ -144,9 +146,15 @@ static const struct wtl_field fields[] = {
     /* The engines' schedulers say whether they run ahead, so this is hardly left to the fit. */
     {"host.overlap", REAL(host_overlap, WTL_FRACTION), .prior_sd = 0.08,
      .help = "share of those three that is done while the GPU runs"},
+    {"host.overlaps_draft_model", FLAG(overlaps_draft_model), .initial = 1,
+     .help = "that also holds where a draft model speculates"},
     {"host.launch", HOST(launch_s, 0.7), .help = "host time for each kernel outside a graph"},
     {"host.expert_layer", HOST(expert_layer_s, 0.7),
      .help = "more for each expert layer outside a graph, which chooses its kernels in Python"},
+    {"host.recurrent_layer", HOST(recurrent_layer_s, 0.7),
+     .help = "more for each recurrent layer in a step with prompt tokens, whose scan no graph holds"},
+    {"host.tower_layer", HOST(tower_layer_s, 0.7),
+     .help = "host time for each layer of a vision tower, which is neither compiled nor captured"},
     {"host.graph_piece", HOST(graph_piece_s, 0.7),
      .help = "host time for each layer of a captured step with prompt tokens, whose attention is not"},
 

@@ -92,15 +92,19 @@ struct wtl_engine {
     int graph_full_tp;        /* with less tensor parallelism than this, half of that */
     int graph_prefills;       /* steps with prompt tokens are captured too, in pieces */
     int graph_prefill_tokens; /* the largest of those; 0: as graph_tokens */
+    int graph_drafts;         /* drafting passes are captured whole, and not in pieces */
     int graph_padding;        /* captured sizes are powers of two up to this, then its multiples */
 
     double step_s; /* host time */
     double sequence_s;
     double launch_s;
-    double expert_layer_s; /* more for each expert layer outside a graph */
-    double graph_piece_s;  /* for each layer of a step that is captured in pieces */
-    double worker_s;       /* more for each step, once several GPUs must be told of it */
-    double host_overlap;   /* share of that, launches apart, done while the GPU runs */
+    double expert_layer_s;    /* more for each expert layer outside a graph */
+    double recurrent_layer_s; /* more for each recurrent layer that has prompt tokens */
+    double tower_layer_s;     /* for each layer of a vision tower */
+    double graph_piece_s;     /* for each layer of a step that is captured in pieces */
+    double worker_s;          /* more for each step, once several GPUs must be told of it */
+    double host_overlap;      /* share of that, launches apart, done while the GPU runs */
+    int overlaps_draft_model;
 
     struct wtl_front_end front_end;
     struct wtl_scheduler scheduler;

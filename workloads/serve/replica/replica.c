@@ -3,6 +3,7 @@
 
 #include "base/approx.h"
 #include "model/device/device.h"
+#include "workloads/arch/layer.h"
 
 enum { MAX_GPUS = 1 << 20, HOST_GPUS = 8 };
 
@@ -124,15 +125,16 @@ static enum wtl_status set_routing(struct wtl_lowering *how, const char *routing
     return WTL_OK;
 }
 
-static int expert_layers(const struct wtl_replica *replica)
+static void count_layers(struct wtl_replica *replica)
 {
     const struct wtl_arch *arch = replica->how.arch;
-    int layers = 0;
 
-    for (int kind = 0; kind < arch->kind_count; kind++)
-        if (arch->kinds[kind].mlp == WTL_MLP_EXPERTS)
-            layers += replica->whole.kind_layers[kind];
-    return layers;
+    for (int kind = 0; kind < arch->kind_count; kind++) {
+        const int layers = replica->whole.kind_layers[kind];
+
+        replica->expert_layers += arch->kinds[kind].mlp == WTL_MLP_EXPERTS ? layers : 0;
+        replica->recurrent_layers += wtl_layer_recurs(&arch->kinds[kind]) ? layers : 0;
+    }
 }
 
 enum wtl_status wtl_replica_prepare(struct wtl_replica *replica,
@@ -173,7 +175,7 @@ enum wtl_status wtl_replica_prepare(struct wtl_replica *replica,
     replica->overlap_dispatch =
         spec->overlap_dispatch && replica->how.sharding.dispatch != WTL_DISPATCH_GATHER;
     wtl_arch_stage(spec->arch, 1, 0, &replica->whole);
-    replica->expert_layers = expert_layers(replica);
+    count_layers(replica);
     wtl_replica_size_memory(replica, spec->memory_utilization);
     return WTL_OK;
 }

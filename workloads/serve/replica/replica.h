@@ -86,7 +86,7 @@ struct wtl_replica {
     bool served;
     struct wtl_stage whole;   /* every layer */
     struct wtl_stage fullest; /* the stage that `memory` describes */
-    int expert_layers;
+    int expert_layers, recurrent_layers;
     double layer_share;      /* of the layers' time, in the longest stage */
     double last_layer_share; /* ... and in the last */
     struct wtl_activations activations;
@@ -173,6 +173,9 @@ struct wtl_load {
     double tokens;
     double sequences;
     bool has_prefill;
+    bool has_draft_model;
+    double draft_layers; /* of all the drafting passes */
+    double tower_wait_s; /* for which the GPU idles while a tower is launched */
 };
 
 struct wtl_load wtl_load_of(const struct wtl_batch *batch);

@@ -59,10 +59,17 @@ static double launching_s(const struct wtl_replica *replica, const struct wtl_lo
                           double launches)
 {
     const struct wtl_engine *engine = replica->engine;
+    const double scans_s =
+        load->has_prefill ? engine->recurrent_layer_s * replica->recurrent_layers : 0;
 
     if (!is_captured(replica, load))
-        return engine->launch_s * launches + engine->expert_layer_s * replica->expert_layers;
-    return load->has_prefill ? engine->graph_piece_s * replica->whole.layers : 0;
+        return engine->launch_s * launches + engine->expert_layer_s * replica->expert_layers +
+               scans_s;
+
+    const double pieces = (load->has_prefill ? replica->whole.layers : 0) +
+                          (engine->graph_drafts ? 0 : load->draft_layers);
+
+    return engine->graph_piece_s * pieces + scans_s;
 }
 
 struct wtl_host_time wtl_replica_host_time(const struct wtl_replica *replica,
@@ -77,10 +84,12 @@ struct wtl_host_time wtl_replica_host_time(const struct wtl_replica *replica,
         replica->served ? wtl_front_end_stream_s(&engine->front_end, load->sequences) : 0;
     const double total_s = scale * (engine->step_s + engine->sequence_s * load->sequences +
                                     (replica->gpus > 1 ? engine->worker_s : 0) + server_s);
+    const double overlap =
+        load->has_draft_model && !engine->overlaps_draft_model ? 0 : engine->host_overlap;
 
     return (struct wtl_host_time){
         .launch_s = scale * launching_s(replica, load, launches),
-        .serial_s = (1 - engine->host_overlap) * total_s,
+        .serial_s = (1 - overlap) * total_s + load->tower_wait_s,
         .total_s = wtl_max(total_s, scale * stream_s),
     };
 }

@@ -136,8 +136,13 @@ static void prepare_tower(struct wtl_service *service, const struct wtl_query *q
     service->tower = (struct wtl_work){0};
     if (query->images <= 0 || image.tiles <= 0)
         return;
-    wtl_replica_add_side(replica, wtl_arch_find_side(replica->how.arch, WTL_READS_IMAGES),
-                         query->images * image.tiles, image.tile_patches,
+
+    const int side = wtl_arch_find_side(replica->how.arch, WTL_READS_IMAGES);
+
+    service->tower_launch_s = replica->how.arch->sides[side].layers *
+                              replica->engine->tower_layer_s * replica->engine->slowdown /
+                              replica->device->cluster.host_speed;
+    wtl_replica_add_side(replica, side, query->images * image.tiles, image.tile_patches,
                          query->images * image.features, &service->tower);
     if (replica->engine->text_only) {
         const double bytes = wtl_replica_side_bytes(replica);

@@ -51,6 +51,7 @@ struct wtl_service {
     struct wtl_request request;
     struct wtl_draft draft;
     struct wtl_work tower; /* on one request's images */
+    double tower_launch_s;
     struct wtl_memo memo;  /* closed, unless the caller opens it */
     double front_s;        /* a request's time outside the engine's steps */
     double front_serial_s; /* the part of it in which the front end serves no other */

@@ -6,6 +6,20 @@
 
 #include <string.h>
 
+/* PyTorch's memory-efficient kernel keeps its sums in registers only for heads up to this wide
+ * (PyTorch 2.11, mem_eff_attention/kernel_backward.h). Wider ones are taken to cost it twice as
+ * much again. */
+static const double REGISTER_HEAD_DIM = 128, SPILLED_FACTOR = 2;
+
+static double general_factor(const struct wtl_framework *framework,
+                             const struct wtl_attention *attention)
+{
+    if (!attention->general)
+        return 1;
+    return framework->time.general_attention *
+           (attention->qk_dim > REGISTER_HEAD_DIM ? SPILLED_FACTOR : 1);
+}
+
 static double time_factor(const struct wtl_job *job, const struct wtl_op *op)
 {
     const struct wtl_framework *framework = job->framework;
@@ -18,7 +32,7 @@ static double time_factor(const struct wtl_job *job, const struct wtl_op *op)
     case WTL_FAMILY_GEMM:
         return framework->time.gemm * narrow * (blocks ? framework->time.block_scaling : 1);
     case WTL_FAMILY_ATTENTION:
-        return framework->time.attention *
+        return framework->time.attention * general_factor(framework, &op->attention) *
                (1 + (ring ? framework->time.ring * (1 - 1.0 / job->layout.cp) : 0));
     default:
         return framework->time.rows;
@@ -98,7 +112,8 @@ static bool same_attention(const struct wtl_attention *a, const struct wtl_atten
     return a->batch == b->batch && a->heads == b->heads && a->kv_heads == b->kv_heads &&
            a->qk_dim == b->qk_dim && a->v_dim == b->v_dim && a->q_len == b->q_len &&
            a->kv_len == b->kv_len && a->window == b->window && a->causal == b->causal &&
-           a->mask_density == b->mask_density && a->sigmoid == b->sigmoid;
+           a->mask_density == b->mask_density && a->sigmoid == b->sigmoid &&
+           a->general == b->general;
 }
 
 /* Compares what can differ within one model. Streams are too cheap to look up, and a sum's

@@ -32,8 +32,8 @@ struct wtl_framework {
     } fusion;
 
     struct {
-        double gemm, narrow_gemm, block_scaling, attention, ring, experts, narrow_experts,
-            permutation;
+        double gemm, narrow_gemm, block_scaling, attention, general_attention, ring, experts,
+            narrow_experts, permutation;
         double rows, casts, dropout, loss, accumulation, optimizer, links, network, shared_cards,
             dispatch, deepep;
     } time;
@@ -49,7 +49,8 @@ struct wtl_framework {
     } host;
 
     struct {
-        int persistent_gradients, gathered_inputs, shards_are_master, frozen_keep_gradients;
+        int persistent_gradients, gathered_inputs, shards_are_master, frozen_keep_gradients,
+            adapters_copy_inputs;
         double live_parameters, reduce_parameters, update_parameters;
         double bucket_bytes, logit_bytes, fused_logit_bytes, activations, fragmentation,
             context_bytes;

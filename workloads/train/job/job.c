@@ -248,6 +248,7 @@ static void choose_recipe(struct wtl_job *job)
     recipe->keeps_gathered = job->framework->memory.gathered_inputs;
     recipe->keeps_noised = job->cp_method == WTL_SPLIT_BLOCK;
     recipe->mask_density = job->mask_density;
+    recipe->copies_inputs = job->framework->memory.adapters_copy_inputs;
     recipe->dense_windows = job->framework->dense_windows;
     recipe->frozen_experts = 1 - wtl_job_expert_share(job);
     job->graphed = given_or(query->cuda_graph, job->framework->defaults.cuda_graph);

@@ -38,7 +38,10 @@ static void train_attention(const struct wtl_recipe *recipe, struct wtl_lowered 
         shape->window < shape->kv_len) {
         shape->window = 0;
         shape->causal = false;
+        shape->general = true;
     }
+    if (recipe->dense_windows && wtl_or(shape->v_dim, shape->qk_dim) != shape->qk_dim)
+        shape->general = true;
     if (recipe->fp8_attention && !shape->unfused) {
         item->saved_bytes /= wtl_dtype_bytes(item->op.precision.activation);
         item->op.precision = wtl_precision_of(WTL_FP8, -1, 0);
@@ -47,6 +50,18 @@ static void train_attention(const struct wtl_recipe *recipe, struct wtl_lowered 
     if (shape->unfused)
         item->saved_bytes += item->count * shape->batch * shape->heads * shape->q_len *
                              shape->kv_len * WTL_DROPOUT_SAVED_BYTES;
+}
+
+/* Only the gradient of a weight needs the product's input. */
+static void keep_for_adapters(const struct wtl_lowering *how, struct wtl_lowered *item)
+{
+    const struct wtl_gemm *gemm = &item->op.gemm;
+
+    if (wtl_adapter_parameters(how, item) <= 0)
+        item->saved_bytes = 0;
+    else if (how->recipe.copies_inputs)
+        item->saved_bytes = item->count * wtl_or(gemm->batch, 1) * gemm->m * gemm->k *
+                            wtl_dtype_bytes(how->precision.base);
 }
 
 void wtl_lower_for_training(const struct wtl_lowering *how, struct wtl_op_list *list)
@@ -66,10 +81,8 @@ void wtl_lower_for_training(const struct wtl_lowering *how, struct wtl_op_list *
         if (item->input == WTL_INPUT_STREAM && how->sharding.sequence_parallel &&
             recipe->keeps_gathered)
             item->saved_bytes *= how->sharding.tp;
-        /* Only the gradient of a weight needs the product's input. */
-        if (recipe->adapter_rank > 0 && item->op.kind == WTL_OP_GEMM && item->parameters > 0 &&
-            wtl_adapter_parameters(how, item) <= 0)
-            item->saved_bytes = 0;
+        if (recipe->adapter_rank > 0 && item->op.kind == WTL_OP_GEMM && item->parameters > 0)
+            keep_for_adapters(how, item);
     }
 }
 
