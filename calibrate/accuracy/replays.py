@@ -20,6 +20,7 @@ from accuracy.lines import read
 OWN = Path("data/traces/vllm")
 ENGINE_KEYS = (
     "gpu model engine engine_version dtype kv_dtype routing token_budget max_running memory_utilization cuda_graph "
+    "draft_model draft_tokens accepted_tokens "
     "max_model_len engine.server.request engine.server.prompt_token cluster.host.speed"
 )
 

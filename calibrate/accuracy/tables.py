@@ -26,7 +26,7 @@ OPERATORS = {
     "Latent attention": "mla_prefill mla_decode",
     "Experts": "moe",
     "Sparse mixer": "mixer",
-    "Delta rule": "delta_rule conv1d",
+    "Recurrent": "delta_rule scan conv1d",
     "Dispatch": "dispatch combine",
     "Row-wise": "rmsnorm layernorm softmax silu_mul add copy",
     "Collectives": "all_reduce all_gather reduce_scatter all_to_all send_recv",

@@ -11,6 +11,7 @@ from .rows import Row
 from .shapes import BF16_BYTES, SHAPES
 
 MAX_ACTIVE_WORK = 1.3e14  # tokens times the parameters that each meets: about two seconds on a fast card
+BYTES_FOR_A_TOKEN = 4 << 20  # most of these models keep more without checkpoints
 LORA_RANKS = (8, 16, 64)
 
 
@@ -66,13 +67,20 @@ def _sizes(rng: random.Random, model: Tunable, least_tokens: int, most_tokens: i
 
 
 def _round(rng: random.Random, model: Tunable, memory_bytes: int) -> Iterator[Row]:
-    """The sizes reach past what most cards hold, since where memory runs out is a result too."""
+    """One size is past what the card holds, since running out of memory is a result too."""
     has_experts = model.active_parameters < model.parameters  # PEFT adapts no stack of experts unless it is named
 
     def adapters(method: str = "lora", targets: str = "attention" if has_experts else "all") -> Row:
         return {"finetune": method, "lora_rank": rng.choice(LORA_RANKS), "lora_targets": targets}
 
     yield adapters() | {"recompute": "none"} | _sizes(rng, model, 3072, 16384)
+    too_many = {
+        "gpus": 1,
+        "micro_batch": 8,
+        "global_batch": 8,
+        "seq_len": memory_bytes // BYTES_FOR_A_TOKEN // 1024 * 128,
+    }
+    yield adapters() | {"recompute": "none"} | too_many
     yield adapters() | {"recompute": "full"} | _sizes(rng, model, 4096, 32768)
     if not has_experts:
         variant = rng.choice([adapters(targets="attention"), adapters(targets="attention"), adapters("dora")])

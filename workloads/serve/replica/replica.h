@@ -87,6 +87,8 @@ struct wtl_replica {
     struct wtl_stage whole;   /* every layer */
     struct wtl_stage fullest; /* the stage that `memory` describes */
     int expert_layers, recurrent_layers;
+    bool has_draft_model;
+    double draft_layers;     /* of all a step's drafting passes */
     double layer_share;      /* of the layers' time, in the longest stage */
     double last_layer_share; /* ... and in the last */
     struct wtl_activations activations;
@@ -173,8 +175,6 @@ struct wtl_load {
     double tokens;
     double sequences;
     bool has_prefill;
-    bool has_draft_model;
-    double draft_layers; /* of all the drafting passes */
     double tower_wait_s; /* for which the GPU idles while a tower is launched */
 };
 

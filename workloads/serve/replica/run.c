@@ -3,7 +3,9 @@
  *     step = max(max(GPU time, launching) + (1 - overlap) host, host)
  *
  * where `host` is scheduling and output handling. Launching costs nothing in a whole graph, a
- * little for each layer in a graph of pieces, and something for each kernel outside a graph. */
+ * little for each layer in a graph of pieces, and something for each kernel outside a graph.
+ * A prompt's recurrent layers cost more in either, and the GPU also waits for a tower's launches.
+ */
 #include "base/approx.h"
 #include "model/device/device.h"
 #include "model/power/power.h"
@@ -67,7 +69,7 @@ static double launching_s(const struct wtl_replica *replica, const struct wtl_lo
                scans_s;
 
     const double pieces = (load->has_prefill ? replica->whole.layers : 0) +
-                          (engine->graph_drafts ? 0 : load->draft_layers);
+                          (engine->graph_drafts ? 0 : replica->draft_layers);
 
     return engine->graph_piece_s * pieces + scans_s;
 }
@@ -85,7 +87,7 @@ struct wtl_host_time wtl_replica_host_time(const struct wtl_replica *replica,
     const double total_s = scale * (engine->step_s + engine->sequence_s * load->sequences +
                                     (replica->gpus > 1 ? engine->worker_s : 0) + server_s);
     const double overlap =
-        load->has_draft_model && !engine->overlaps_draft_model ? 0 : engine->host_overlap;
+        replica->has_draft_model && !engine->overlaps_draft_model ? 0 : engine->host_overlap;
 
     return (struct wtl_host_time){
         .launch_s = scale * launching_s(replica, load, launches),

@@ -83,6 +83,7 @@ enum wtl_status wtl_draft_prepare(struct wtl_service *service, struct wtl_contex
                                   const struct wtl_replica_spec *spec, struct wtl_error *err)
 {
     struct wtl_draft *draft = &service->draft;
+    struct wtl_replica *replica = &service->replica;
     const enum wtl_speculation implied =
         *query->draft_model ? WTL_SPECULATION_MODEL : WTL_SPECULATION_NONE;
 
@@ -106,9 +107,13 @@ enum wtl_status wtl_draft_prepare(struct wtl_service *service, struct wtl_contex
                         "%s has no multi-token-prediction layer; try speculation head",
                         spec->arch->name);
     WTL_TRY(set_gain(draft, query, err));
-    if (draft->kind == WTL_SPECULATION_MODEL)
-        return prepare_model(draft, context, query, spec, err);
-    draft->weight_bytes = module_bytes(&service->replica);
+    replica->has_draft_model = draft->kind == WTL_SPECULATION_MODEL;
+    if (replica->has_draft_model)
+        WTL_TRY(prepare_model(draft, context, query, spec, err));
+    else
+        draft->weight_bytes = module_bytes(replica);
+    replica->draft_layers =
+        draft->depth * (replica->has_draft_model ? draft->model.whole.layers : 1);
     return WTL_OK;
 }
 

@@ -116,16 +116,6 @@ static struct wtl_group prompt_group(const struct wtl_request *request, double t
     return (struct wtl_group){tokens / q_len, q_len, request->cached + (prompt + q_len) / 2, false};
 }
 
-static struct wtl_load load_of(const struct wtl_service *service, const struct wtl_batch *batch)
-{
-    const struct wtl_draft *draft = &service->draft;
-    struct wtl_load load = wtl_load_of(batch);
-
-    load.has_draft_model = draft->kind == WTL_SPECULATION_MODEL;
-    load.draft_layers = draft->depth * (load.has_draft_model ? draft->model.whole.layers : 1);
-    return load;
-}
-
 /* The images of a step's requests go through the tower together, before anything else. Below one
  * request, that share of the steps have any. */
 static double tower_wait_s(const struct wtl_service *service, double requests)
@@ -139,7 +129,7 @@ void wtl_service_decode(const struct wtl_service *service, double sequences, dou
 {
     const struct wtl_replica *replica = &service->replica;
     const struct wtl_batch batch = {{decoding_group(&service->request, sequences)}, 1};
-    const struct wtl_load load = load_of(service, &batch);
+    const struct wtl_load load = wtl_load_of(&batch);
     struct wtl_work work = {.rows = rows};
     struct wtl_group read = batch.groups[0];
 
@@ -173,7 +163,7 @@ void wtl_service_prefill(const struct wtl_service *service, const struct wtl_sha
                                     2};
     const double share = shape->decoding > 0 ? shape->decoding / decode->shape.decoding : 0;
     const double finished = wtl_max(1, shape->prompt_tokens / request->prompt);
-    struct wtl_load load = load_of(service, &batch);
+    struct wtl_load load = wtl_load_of(&batch);
     struct wtl_work work = {.rows = rows};
 
     load.sequences = shape->decoding + finished;
