@@ -104,3 +104,16 @@ def test_warnings(wattline: Wattline) -> None:
 )
 def test_refusals(wattline: Wattline, line: str, says: str) -> None:
     assert says in wattline.refuses(line)
+
+
+@pytest.mark.parametrize(
+    ("shape", "forward_flops"),
+    [
+        ("moe --tokens 8192 --hidden 2048 --intermediate 768 --experts 128 --top-k 8", 6 * 8192 * 8 * 2048 * 768),
+        ("delta_rule --q-len 8192 --heads 32", 8192 * 32 * (4 * 64 * 256 + 6 * 128 * 128)),
+    ],
+)
+def test_a_backward_pass_has_two_products_for_each(wattline, shape, forward_flops):
+    forward, backward = (wattline.json(f"kernel --gpu h200-sxm --op {shape} --backward {flag}") for flag in (0, 1))
+    assert backward["breakdown"][0]["flops"] == pytest.approx(2 * forward_flops)
+    assert 1.5 < backward["latency_us"] / forward["latency_us"] < 4

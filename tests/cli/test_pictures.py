@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pytest
@@ -112,3 +113,13 @@ def test_a_diffusers_folder(wattline, tmp_path):
 def test_keys_of_the_wrong_sort_of_model_are_refused(wattline):
     assert "makes no images" in wattline.refuses("infer --gpu h100-sxm --model llama-3.1-8b --steps 4")
     assert "only images" in wattline.refuses("infer --gpu h100-sxm --model flux.1-dev --frames 9")
+
+
+def test_a_busy_tower_takes_what_it_did_on_a_card(wattline, root):
+    model = "gemma-3-12b"
+    with (root / "data/traces/vllm/towers.csv").open() as file:
+        *_, largest = (row for row in csv.DictReader(file) if row["model"] == model)
+    sizes = " ".join(f"--{key} {largest[key]}" for key in ("images", "width", "height"))
+    answer = wattline.json(f"infer --gpu h200-sxm --mode static --model {model} --input-tokens 16 {sizes}")
+    tower_s = sum(row["time_s"] for row in answer["breakdown"] if row["name"] == "vision tower")
+    assert 1e3 * tower_s == pytest.approx(float(largest["measured_tower_ms"]), rel=0.15)

@@ -65,3 +65,12 @@ def test_the_closed_form_gives_the_recorded_memory(wattline: Wattline) -> None:
     ran = [row for row in rows if row["measured_oom"] == "0"]
     errors = [abs(float(row["memory_gib"]) / float(row["measured_memory_gib"]) - 1) for row in ran]
     assert statistics.mean(errors) < 0.02
+
+
+def test_peft_keeps_a_copy_of_its_input_for_each_adapter(wattline):
+    """Keys, values and the MLP's second half share another matrix's input, and attention keeps its own output."""
+    train = "train --gpu h200-sxm --calibration none --framework hf --model llama-3.1-8b --finetune lora --seq-len 4096"
+    with_copies, shared = (
+        wattline.json(f"{train} --set framework.memory.adapters_copy_inputs={flag}")["memory_gib"] for flag in (1, 0)
+    )
+    assert (with_copies - shared) * 2**30 == pytest.approx(32 * 4 * 4096 * 4096 * 2, rel=0.04)

@@ -78,6 +78,22 @@ static void touched_experts_and_the_busiest_rank_are_those_of_a_draw(void)
             }
 }
 
+/* Counted in vLLM, in Nemotron 3 Nano with its routers skewed: data/traces/vllm/README.md. */
+static void touched_experts_are_those_of_a_skewed_router(void)
+{
+    static const struct {
+        double popularity_cv, tokens, touched;
+    } counted[] = {{0.36, 8, 40.4},  {0.36, 32, 96.5}, {0.87, 8, 37.1},
+                   {0.87, 32, 79.9}, {1.49, 8, 30.7},  {1.49, 32, 57.4}};
+
+    for (size_t i = 0; i < sizeof counted / sizeof *counted; i++) {
+        struct wtl_moe moe = layer(counted[i].popularity_cv, counted[i].tokens, 1);
+
+        moe.top_k = 6;
+        CHECK_NEAR(wtl_moe_experts_touched(&moe), counted[i].touched, 0.12);
+    }
+}
+
 static void tokens_that_are_alike_touch_fewer_experts(void)
 {
     double before = EXPERTS;
@@ -116,6 +132,7 @@ static void an_unknown_routing_is_refused(void)
 }
 
 TEST_MAIN(TEST(touched_experts_and_the_busiest_rank_are_those_of_a_draw),
+          TEST(touched_experts_are_those_of_a_skewed_router),
           TEST(tokens_that_are_alike_touch_fewer_experts),
           TEST(a_balancer_helps_only_with_what_popularity_causes),
           TEST(an_unknown_routing_is_refused))

@@ -20,6 +20,8 @@ class Machine:
         self.true_j = 0.0
         self._now_s = 0.0
         self._next_update_s = phase_s
+        self._next_poll_s = 0.0
+        self.polls = 0
         self._counter_j = 0.0
         self._clock_mhz = BOOST_MHZ
 
@@ -51,5 +53,6 @@ class Machine:
             if until_s == self._next_update_s:
                 self._counter_j = self.true_j
                 self._next_update_s += UPDATE_S
-            else:  # so an update is seen up to one poll late
-                self.meter.poll()
+            elif until_s >= self._next_poll_s:  # so an update is seen up to one poll late
+                self.polls += 1
+                self._next_poll_s = until_s + self.meter.poll()

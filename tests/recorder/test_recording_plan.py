@@ -8,7 +8,7 @@ import pytest
 from simulated import H100
 from wattline_record import routing
 from wattline_record.card import Card
-from wattline_record.plan import SHARES, make_parts
+from wattline_record.plan import ON_REQUEST, SHARES, make_parts
 from wattline_record.rows import Row
 from wattline_record.shapes import SHAPES
 from wattline_record.traces import columns, table
@@ -44,6 +44,16 @@ def test_a_small_old_card_gets_only_what_it_can_run() -> None:
         if query["kind"] == "step":
             shape = SHAPES[query["model"]]
             assert shape.weight_bytes + query["batch"] * query["kv_len"] * shape.kv_bytes_per_token < A10.memory_bytes
+
+
+def test_the_parts_on_request_have_both_passes_and_every_way_to_tune() -> None:
+    parts = make_parts(ON_REQUEST, H100, list(SHAPES), 0)
+    scans, steps = (list(itertools.islice(part.queries, 100)) for part in parts)
+    assert {(query["op"], query["backward"]) for query in scans} == {*itertools.product(("scan", "delta_rule"), (0, 1))}
+    assert {query["finetune"] for query in steps} == {"full", "lora", "dora"}
+    assert {query["recompute"] for query in steps if "model.layers" in query} == {"none", "full"}
+    for queries, name in ((scans, "layer"), (steps, "finetune")):
+        assert all(table(query) == name and set(query) <= set(columns(name)) for query in queries)
 
 
 def test_a_card_that_holds_no_model_plans_no_steps() -> None:

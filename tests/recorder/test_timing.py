@@ -73,3 +73,9 @@ def test_a_stuck_sensor_gives_no_power_rather_than_a_wrong_one() -> None:
 def test_a_burst_ignores_one_disturbed_run() -> None:
     times_s = iter([9e-3, 1e-3, 1.1e-3])
     assert timing.burst(lambda _: next(times_s), Machine().meter) == 1.1e-3
+
+
+def test_the_meter_rests_while_no_update_is_due() -> None:
+    machine = Machine(PHASES_S[0])
+    machine.sleep(10)
+    assert 100 < machine.polls < 10 / 0.004 / 3
