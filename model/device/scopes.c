@@ -64,15 +64,34 @@ static const char *site_name(const struct wtl_device *device, enum wtl_backend b
     return backend == WTL_BACKEND_CUSTOM ? device->custom_backend : wtl_backend_names[backend];
 }
 
-void wtl_scopes_of_backend(struct wtl_scopes *scopes, const struct wtl_device *device,
-                           enum wtl_backend backend)
+/* A user's own rows go by the backend that they name, and the shipped ones by `like`. */
+static void of_backend_like(struct wtl_scopes *scopes, const struct wtl_device *device,
+                            enum wtl_backend backend, enum wtl_backend like)
 {
     wtl_scopes_start(scopes, &device->gpu);
     wtl_scopes_add(scopes, WTL_SITE_SCOPE, device->gpu.calibrate_as, site_name(device, backend));
     if (!is_shipped(backend))
         return;
-    wtl_scopes_add(scopes, "backend/", scope_name(backend), NULL);
-    wtl_scopes_add(scopes, "backend/", scope_name(backend), generation_of(&device->gpu));
+    wtl_scopes_add(scopes, "backend/", scope_name(like), NULL);
+    wtl_scopes_add(scopes, "backend/", scope_name(like), generation_of(&device->gpu));
+}
+
+void wtl_scopes_of_backend(struct wtl_scopes *scopes, const struct wtl_device *device,
+                           enum wtl_backend backend)
+{
+    of_backend_like(scopes, device, backend, backend);
+}
+
+/* No engine's row-wise kernels were timed alone. They are fused and vectorised, as the recorded
+ * Triton ones are (vLLM's are compiled to Triton), and unlike PyTorch's. Release 1.0 did not make
+ * that link. */
+static enum wtl_backend measured_like(const struct wtl_device *device, const struct wtl_op *op)
+{
+    const bool fused =
+        wtl_op_family(op->kind) == WTL_FAMILY_ROWS && wtl_backend_is_engine(op->backend);
+
+    return fused && !wtl_calibration_is_outdated(device->calibration) ? WTL_BACKEND_TRITON
+                                                                      : op->backend;
 }
 
 /* A user's fit moves the last site scope: the backend's, or the kernel's if the rows name only
@@ -153,13 +172,14 @@ void wtl_scopes_prepare(const struct wtl_device *device, const struct wtl_op *op
                         enum wtl_regime regime, const struct wtl_field_table *table,
                         struct wtl_prepared *prepared)
 {
-    const char *network = wtl_regime_names[regime], *backend = scope_name(op->backend);
+    const enum wtl_backend like = measured_like(device, op);
+    const char *network = wtl_regime_names[regime], *backend = scope_name(like);
     const bool unnamed = op->build.kernel <= WTL_KERNEL_TYPICAL;
     const char *witness = NULL;
     struct wtl_scopes scopes;
 
     if (unnamed)
-        wtl_scopes_of_backend(&scopes, device, op->backend);
+        of_backend_like(&scopes, device, op->backend, like);
     else
         of_kernel_constants(&scopes, device, op);
     prepared->slowdown = 1;

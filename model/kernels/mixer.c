@@ -1,6 +1,6 @@
 /* What a mixer takes beyond its operators when its module is called by itself, as in a benchmark:
  *
- *     time = the small kernels that a server's compiler would fuse + their passes over the queries
+ *     time = its row-wise kernels, unfused + their passes over the queries
  *     host = the launches of a prompt, which no graph captures
  *
  * A model never pays this. Fitting it apart keeps it out of the operators' own constants. */
@@ -21,7 +21,7 @@ struct constants {
 /* clang-format off */
 static const struct wtl_field fields[] = {
     {FIELD("glue_time", glue_s, WTL_SECONDS, 15e-6, 4.0),
-     .help = "to start the element-wise kernels that are left unfused"},
+     .help = "to start its norms and other row-wise kernels"},
     {FIELD("token_passes", token_passes, WTL_PLAIN, 4, 3.0),
      .help = "how often they move a row as wide as the model"},
     {FIELD("query_passes", query_passes, WTL_PLAIN, 1, 3.0), .help = "and every head's query"},

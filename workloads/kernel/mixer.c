@@ -70,6 +70,8 @@ static int usual_kind(const struct wtl_arch *arch)
     return usual;
 }
 
+/* Row-wise kernels are left to the module's own term. A whole module's time cannot tell them apart,
+ * and a fit that tried would charge every model's norms with what it could not explain here. */
 static void add_list(const struct wtl_op *mixer, const struct wtl_op_list *list,
                      struct wtl_cost *cost, struct wtl_result *result)
 {
@@ -78,7 +80,8 @@ static void add_list(const struct wtl_op *mixer, const struct wtl_op_list *list,
         struct wtl_op op = item->op;
         struct wtl_cost part;
 
-        if (item->part != WTL_PART_MIXER || wtl_role_is_collective((int)item->role))
+        if (item->part != WTL_PART_MIXER || wtl_role_is_collective((int)item->role) ||
+            wtl_op_family(op.kind) == WTL_FAMILY_ROWS)
             continue;
         op.caller = mixer->caller;
         op.warm_l2 = mixer->warm_l2;

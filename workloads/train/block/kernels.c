@@ -11,13 +11,15 @@
  * much again. */
 static const double REGISTER_HEAD_DIM = 128, SPILLED_FACTOR = 2;
 
-static double general_factor(const struct wtl_framework *framework,
-                             const struct wtl_attention *attention)
+/* It is slow because it does more, so its energy grows with its time. */
+static void run_general_kernel(const struct wtl_framework *framework,
+                               const struct wtl_attention *attention, struct wtl_cost *cost)
 {
-    if (!attention->general)
-        return 1;
-    return framework->time.general_attention *
-           (attention->qk_dim > REGISTER_HEAD_DIM ? SPILLED_FACTOR : 1);
+    const double factor = framework->time.general_attention *
+                          (attention->qk_dim > REGISTER_HEAD_DIM ? SPILLED_FACTOR : 1);
+
+    wtl_cost_stretch(cost, factor);
+    cost->core_j *= factor * framework->general_attention_power;
 }
 
 static double time_factor(const struct wtl_job *job, const struct wtl_op *op)
@@ -32,7 +34,7 @@ static double time_factor(const struct wtl_job *job, const struct wtl_op *op)
     case WTL_FAMILY_GEMM:
         return framework->time.gemm * narrow * (blocks ? framework->time.block_scaling : 1);
     case WTL_FAMILY_ATTENTION:
-        return framework->time.attention * general_factor(framework, &op->attention) *
+        return framework->time.attention *
                (1 + (ring ? framework->time.ring * (1 - 1.0 / job->layout.cp) : 0));
     default:
         return framework->time.rows;
@@ -99,6 +101,8 @@ static void cost_passes(const struct wtl_job *job, const struct wtl_lowered *ite
         if (part->same_as < 0) {
             wtl_op_cost(job->device, &part->op, &parts[i]);
             wtl_cost_stretch(&parts[i], experts ? 1 : time_factor(job, &part->op));
+            if (wtl_op_family(part->op.kind) == WTL_FAMILY_ATTENTION && part->op.attention.general)
+                run_general_kernel(job->framework, &part->op.attention, &parts[i]);
         }
         wtl_cost_add(&costs[part->pass], &parts[part->same_as < 0 ? i : part->same_as],
                      part->count);

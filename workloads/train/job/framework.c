@@ -146,6 +146,8 @@ static const struct wtl_field fields[] = {
     {"memory.context", REAL(memory.context_bytes, WTL_BYTES), .max = 1e12, .initial = WTL_GIB,
      .help = "memory outside the allocator: the runtime and the communicators"},
 
+    {"general_attention_power", REAL(general_attention_power, WTL_FRACTION), .initial = 0.7, .prior_sd = 0.7,
+     .help = "dynamic power of SDPA's memory-efficient kernel, over FlashAttention's"},
     {"jitter", REAL(jitter, WTL_FRACTION), .initial = 0.002, .prior_sd = 0.4,
      .help = "share of a step that waiting for the slowest GPU adds, each time the GPUs double"},
     {"slowdown", REAL(slowdown, WTL_PLAIN), .min = 0.1, .max = 100, .initial = 1, .prior_sd = 0.5,

@@ -56,6 +56,7 @@ struct wtl_framework {
             context_bytes;
     } memory;
 
+    double general_attention_power;
     double jitter;
     double slowdown;
 };
