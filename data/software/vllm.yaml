@@ -26,10 +26,10 @@ dispatch:
 fuses: {quantize: false, rope_cache: false, reduce_norm: true}
 graphs: {tokens: 512, prefills: true, padding: 8}
 host:
-  step: 1 ms
+  step: 1.5 ms  # the shortest steps recorded, which are Qwen3-0.6B's
   sequence: 16 us
   worker: 0.3 ms
-  overlap: 0.9  # scheduling runs a step ahead
+  overlap: 0.98  # scheduling runs a step ahead: recorded steps on a slow host take only the GPU's time
   launch: 25 us
   expert_layer: 0.5 ms
   graph_piece: 0.15 ms
@@ -110,4 +110,4 @@ cases:
     dispatch: {host: one-sided, rack: one-sided}
   - when: {tuned: true, after: "0.7"}  # recipes capture every batch, and schedule a step ahead
     graphs: {tokens: 2048}
-    host: {overlap: 0.9}
+    host: {overlap: 0.98}

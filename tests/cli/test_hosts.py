@@ -20,7 +20,7 @@ def test_a_draft_model_runs_in_pieces_and_in_step_only_in_older_vllm(wattline):
     )
     pieces_ms = 3 * 16 * 2
     assert wattline.json(f"{infer} 0.26")["tpot_ms"] == pytest.approx((pieces_ms + 10) / 2, rel=0.01)
-    assert wattline.json(f"{infer} 0.30")["tpot_ms"] == pytest.approx((pieces_ms + 1) / 2, rel=0.01)
+    assert wattline.json(f"{infer} 0.30")["tpot_ms"] == pytest.approx((pieces_ms + 0.2) / 2, rel=0.01)
     assert wattline.json(f"{infer} 0.36")["tpot_ms"] < 6
 
 
