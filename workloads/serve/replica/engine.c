@@ -52,6 +52,8 @@ static const struct wtl_field fields[] = {
      .prior_sd = 0.7, .help = "how alike tokens choose experts: 0 is independently, and 1 the same"},
     {"kernels.balanced_likeness", REAL(balanced_likeness, WTL_FRACTION), .initial = 0.25,
      .prior_sd = 0.7, .help = "the same for a router that a bias for each expert keeps in balance"},
+    {"kernels.unshared_likeness", REAL(unshared_likeness, WTL_FRACTION), .initial = 0.25,
+     .prior_sd = 0.7, .help = "the same for any other router that has no shared expert beside it"},
     {"kernels.routing_skew", REAL(routing_skew, WTL_PLAIN), .max = 3, .initial = NAN,
      .help = "in place of that, the exponent of a power law of expert loads; 0 is uniform"},
     {"kernels.redundant_experts", REAL(redundant_experts, WTL_FRACTION), .initial = 0.125,

@@ -58,7 +58,7 @@ struct wtl_engine {
     int copies_cache;         /* every step copies the cache to append to it */
     enum wtl_fp8_cache fp8_cache;
     double routing_skew;
-    double routing_likeness, balanced_likeness;
+    double routing_likeness, balanced_likeness, unshared_likeness;
     int dispatch[WTL_SPAN_COUNT]; /* indices into wtl_engine_dispatches */
     int overlap_tokens, overlap_prefill_tokens;
     int gemm_kernel, attention_kernel, expert_kernel; /* enum wtl_kernel */

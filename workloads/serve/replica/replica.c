@@ -84,6 +84,18 @@ static bool has_balancing_bias(const struct wtl_arch *arch)
     return false;
 }
 
+/* A shared expert takes what all tokens have in common (Dai et al., DeepSeekMoE, arXiv:2401.06066). Without one, some
+ * routed experts must, and most tokens choose those. */
+static double likeness_of(const struct wtl_arch *arch, const struct wtl_engine *engine)
+{
+    if (has_balancing_bias(arch))
+        return engine->balanced_likeness;
+    for (int kind = 0; kind < arch->kind_count; kind++)
+        if (arch->kinds[kind].mlp == WTL_MLP_EXPERTS && arch->kinds[kind].shared_intermediate > 0)
+            return engine->routing_likeness;
+    return engine->unshared_likeness;
+}
+
 static void set_software(struct wtl_lowering *how, const struct wtl_engine *engine)
 {
     how->fusion = (struct wtl_fusion){
@@ -101,8 +113,7 @@ static void set_software(struct wtl_lowering *how, const struct wtl_engine *engi
     };
     how->backend = engine->backend;
     if (isnan(engine->routing_skew))
-        how->routing_likeness =
-            has_balancing_bias(how->arch) ? engine->balanced_likeness : engine->routing_likeness;
+        how->routing_likeness = likeness_of(how->arch, engine);
     else
         how->routing_skew = engine->routing_skew;
     how->mxfp4_inner_multiple = engine->memory.mxfp4_inner_multiple;
