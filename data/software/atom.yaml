@@ -4,6 +4,7 @@ title: ATOM, on AMD's AITER kernels
 source: Round starting values for an engine of this design, which the calibration scales.
 
 kernels:
+  row_wise: triton  # its own are fused too, and these are the measured ones
   backend: aiter
   prefill_attention: aiter
   decode_attention: aiter

@@ -8,6 +8,7 @@ source: >-
   the calibration scales.
 
 kernels:
+  row_wise: triton  # its own are fused too, and these are the measured ones
   quantizes_tables: true
   gemv_bytes_per_clock: 8
   gemv_row_share: 0.25

@@ -5,6 +5,7 @@ source: The decoder that `wattline record` times.
 
 kernels:
   backend: torch
+  row_wise: triton
   prefill_attention: cudnn
   decode_attention: flash2
   collectives: nccl

@@ -33,6 +33,7 @@ static const struct wtl_field fields[] = {
     {"kernels.decode_attention", BACKEND(decode_attention_backend),
      .help = "library of attention during generation"},
     {"kernels.collectives", BACKEND(collective_backend), .help = "library of the collectives"},
+    {"kernels.row_wise", BACKEND(row_backend), .help = "library of norms and activations, if not the backend"},
     {"kernels.gemm", KERNEL(gemm_kernel), .help = "kernel of the linear layers, in place of the backend's choice"},
     {"kernels.attention", KERNEL(attention_kernel), .help = "the same for attention"},
     {"kernels.experts", KERNEL(expert_kernel), .help = "the same for routed experts"},

@@ -45,6 +45,7 @@ struct wtl_engine {
     enum wtl_backend prefill_attention_backend;
     enum wtl_backend decode_attention_backend;
     enum wtl_backend collective_backend;
+    enum wtl_backend row_backend; /* typical: `backend` */
     struct {
         int qkv, gate_up, norm, add_norm, rope, rope_cache, activation, quantize, attention,
             softmax, routing;

@@ -117,6 +117,8 @@ void wtl_engine_op_cost(const struct wtl_replica *replica, struct wtl_op *op, in
 
     if (family == WTL_FAMILY_ATTENTION)
         op->backend = decode ? engine->decode_attention_backend : engine->prefill_attention_backend;
+    else if (family == WTL_FAMILY_ROWS && engine->row_backend != WTL_BACKEND_TYPICAL)
+        op->backend = engine->row_backend;
     else if (family != WTL_FAMILY_DISPATCH)
         op->backend =
             family == WTL_FAMILY_COLLECTIVE ? engine->collective_backend : engine->backend;
