@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 from typing import Any
 
 import pytest
@@ -117,3 +118,14 @@ def test_a_backward_pass_has_two_products_for_each(wattline, shape, forward_flop
     forward, backward = (wattline.json(f"kernel --gpu h200-sxm --op {shape} --backward {flag}") for flag in (0, 1))
     assert backward["breakdown"][0]["flops"] == pytest.approx(2 * forward_flops)
     assert 1.5 < backward["latency_us"] / forward["latency_us"] < 4
+
+
+@pytest.mark.parametrize("gpu", ["h100-sxm", "b200", "gb300"])
+@pytest.mark.parametrize("backend", ["vllm", "sglang", "trtllm"])
+def test_an_engines_norm_is_about_as_quick_as_the_recorded_fused_one(wattline, root, gpu, backend):
+    with (root / "data/traces/h100-sxm-kernels.csv").open() as file:
+        fused = [row for row in csv.DictReader(file) if (row["op"], row["backend"]) == ("rmsnorm", "triton")]
+    row = max((row for row in fused if int(row["tokens"]) <= 16), key=lambda row: int(row["hidden"]))
+    sizes = f"--tokens {row['tokens']} --hidden {row['hidden']} --residual"
+    answer = wattline.json(f"kernel --gpu {gpu} --backend {backend} --op rmsnorm {sizes}")
+    assert answer["latency_us"] == pytest.approx(float(row["measured_latency_us"]), rel=0.5)

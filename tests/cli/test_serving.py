@@ -19,3 +19,13 @@ def test_one_gpu_is_too_small_and_two_would_do(wattline: Wattline) -> None:
     assert answer["oom"] == 1
     assert answer["memory_gib_low"] > 2 * 70.55e9 / 2**30
     assert "tp 2 would fit" in answer["message"]
+
+
+def test_a_router_without_a_shared_expert_has_a_likeness_of_its_own(wattline):
+    def experts_bytes(model, key):
+        step = f"step --gpu h200-sxm --calibration none --model {model} --batch 64 --q-len 1 --kv-len 128"
+        answer = wattline.json(f"{step} --set engine.kernels.{key}_likeness=0.9")
+        return next(row["bytes"] for row in answer["breakdown"] if row["name"] == "experts")
+
+    assert experts_bytes("qwen3-30b-a3b", "unshared") < 0.5 * experts_bytes("qwen3-30b-a3b", "routing")
+    assert experts_bytes("qwen3.5-35b-a3b", "routing") < 0.5 * experts_bytes("qwen3.5-35b-a3b", "unshared")
