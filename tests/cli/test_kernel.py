@@ -123,7 +123,7 @@ def test_a_backward_pass_has_two_products_for_each(wattline, shape, forward_flop
 @pytest.mark.parametrize("gpu", ["h100-sxm", "b200", "gb300"])
 @pytest.mark.parametrize("backend", ["vllm", "sglang", "trtllm"])
 def test_an_engines_norm_is_about_as_quick_as_the_recorded_fused_one(wattline, root, gpu, backend):
-    with (root / "data/traces/h100-sxm-kernels.csv").open() as file:
+    with (root / "data/traces/h100-sxm-kernels-2.csv").open() as file:
         fused = [row for row in csv.DictReader(file) if (row["op"], row["backend"]) == ("rmsnorm", "triton")]
     row = max((row for row in fused if int(row["tokens"]) <= 16), key=lambda row: int(row["hidden"]))
     sizes = f"--tokens {row['tokens']} --hidden {row['hidden']} --residual"

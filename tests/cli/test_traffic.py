@@ -116,3 +116,14 @@ def test_the_closed_form_stays_near_replay_over_random_layouts_and_loads(wattlin
         assert 0.5 < errors[-1] < 2, f"{ask} --rate {rate}"
     print(f"{sum(abs(ratio - 1) <= 0.1 for ratio in errors)} of {len(errors)} within 10%")
     assert sum(abs(ratio - 1) <= 0.1 for ratio in errors) >= 0.8 * len(errors)
+
+
+def test_a_batch_that_strays_past_the_graphs_stays_there(wattline):
+    """TensorRT-LLM captures batches up to 128. At the higher rate about 100 would run, if none ever passed that."""
+    ask = (
+        "--gpu b200 --model llama-3.1-8b --tp 2 --engine trtllm --mode rate --input-tokens 1024 --output-tokens 256 "
+        "--input-cv 0.5 --output-cv 0.5 --rate"
+    )
+    calm, trapped = (wattline.json(f"infer {ask} {rate}")["tpot_ms"] for rate in (30, 46))
+    assert trapped > 2 * calm
+    assert trapped == pytest.approx(wattline.json(f"replay {ask} 46 --requests 12000")["tpot_ms"], rel=0.15)

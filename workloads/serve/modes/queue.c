@@ -7,7 +7,8 @@ enum { MOST_REFINEMENTS = 3 };
 #define ACCURATE 0.02  /* a curve that predicts a costed step this well is not refined again */
 #define TOLERANCE 1e-7 /* of a root; a fit differentiates it */
 #define MOST_SHARE 0.9999
-#define RARE 0.005 /* a share of steps that is too small to cost apart */
+#define REACH_SD 3.0 /* how far above its mean a batch strays, within minutes */
+#define RARE 0.005   /* a share of steps that is too small to cost apart */
 
 /* A step past the graph limit launches every kernel, and may take several times as long, so the
  * mean step is not the step of the mean size. Steps of x chunks on average have 1 + Poisson(x - 1)
@@ -64,7 +65,7 @@ void wtl_queue_start(struct wtl_queue *queue, const struct wtl_service *service,
     queue->chunking.step_tokens = wtl_chunking_of(service, queue->slots).step_tokens;
     queue->decode_times = queue->prompt_times = (struct wtl_curve){0};
     queue->sequence_s = 0;
-    queue->decode_sequences = 1;
+    queue->decode_sequences = queue->least_sequences = 1;
     if (request->steps > 0) {
         wtl_instance_decode(service, 1, &queue->single);
         queue->decode = queue->single;
@@ -185,7 +186,7 @@ struct wtl_queue_state wtl_queue_solve(const struct wtl_queue *queue, double rat
     };
 
     if (queue->service->request.steps > 0)
-        (void)wtl_root(excess_sequences, &solver, 1, queue->slots, TOLERANCE);
+        (void)wtl_root(excess_sequences, &solver, queue->least_sequences, queue->slots, TOLERANCE);
     else
         solve_prompts(&solver);
     return solver.state;
@@ -228,7 +229,7 @@ bool wtl_queue_refine(struct wtl_queue *queue, const struct wtl_queue_state *sta
     return off;
 }
 
-struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, double arrival_cv)
+static struct wtl_queue_state converge(struct wtl_queue *queue, double rate, double arrival_cv)
 {
     struct wtl_queue_state state = wtl_queue_solve(queue, rate, arrival_cv);
     bool off = true;
@@ -238,4 +239,46 @@ struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, do
         state = wtl_queue_solve(queue, rate, arrival_cv);
     }
     return state;
+}
+
+/* A batch that outgrows the graphs slows every step, so more requests stay. That can be a second
+ * steady state, which lasts once a burst has led there. With rate.c's feedback g, a batch's
+ * variance is n / (1 - g), or n T / t(1). */
+struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, double arrival_cv)
+{
+    const struct wtl_service *service = queue->service;
+
+    queue->least_sequences = 1;
+
+    const struct wtl_queue_state state = converge(queue, rate, arrival_cv);
+
+    if (service->request.steps <= 0)
+        return state;
+
+    const double beyond =
+        wtl_micro_batches(&service->replica, state.sequences) *
+        (floor(wtl_replica_graph_tokens(&service->replica, false) / service->request.q_len) + 1);
+    const double reach = state.sequences + REACH_SD * sqrt(state.sequences * state.step_s /
+                                                           queue->single.totals.time_s);
+
+    if (state.sequences >= beyond || reach < beyond || beyond >= queue->slots)
+        return state;
+
+    struct wtl_queue trapped = *queue;
+
+    trapped.least_sequences = beyond;
+    trapped.decode_times = (struct wtl_curve){0};
+    trapped.decode_sequences = beyond;
+    wtl_instance_decode(service, beyond, &trapped.decode);
+    wtl_curve_add(&trapped.decode_times, 1, queue->single.totals.time_s);
+    wtl_curve_add(&trapped.decode_times, beyond, trapped.decode.totals.time_s);
+    wtl_curve_add(&trapped.decode_times, queue->slots,
+                  wtl_curve_time_s(&queue->decode_times, queue->slots));
+
+    const struct wtl_queue_state slow = converge(&trapped, rate, arrival_cv);
+
+    if (slow.sequences - sqrt(slow.sequences) <= beyond)
+        return state;
+    *queue = trapped;
+    return slow;
 }

@@ -25,9 +25,10 @@
 struct wtl_queue {
     const struct wtl_service *service;
     double instances;
-    double share;    /* m */
-    double slots;    /* requests that can run */
-    double max_rate; /* of one instance */
+    double share;           /* m */
+    double slots;           /* requests that can run */
+    double max_rate;        /* of one instance */
+    double least_sequences; /* 1, or past the graphs if the queue is trapped there */
     struct wtl_chunking chunking;
     struct wtl_curve decode_times; /* by sequences */
     struct wtl_curve prompt_times; /* by prompt tokens, without the decoding sequences' part */
