@@ -203,7 +203,8 @@ static void stream_demand(const struct wtl_device *device, const struct wtl_op *
         wtl_norm2(pipe_s[WTL_PIPE_TENSOR] / SMALL_PRODUCT_EFFICIENCY + pipe_s[WTL_PIPE_FMA],
                   pipe_s[WTL_PIPE_L2]);
     demand->terms.fixed_s = demand->launches * (device->chip.launch_s + constants->fill_s);
-    wtl_demand_move(device, stream->bytes, op->warm_l2 ? 1 : 0, constants->efficiency, demand);
+    wtl_demand_move(device, stream->bytes, op->warm_l2 ? 1 : 0,
+                    stream->only_reads ? 1 : constants->efficiency, demand);
     demand->activity.vector_flops += stream->flops;
     demand->activity.l2_bytes = stream->bytes;
 }

@@ -1,6 +1,7 @@
 #include "model/op/cost.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #include "base/approx.h"
 
@@ -62,6 +63,8 @@ void wtl_cost_overlap_core(struct wtl_cost *cost, double core_s)
     if (core_s <= 0 || cost->time_s <= 0)
         return;
     wtl_cost_stretch(cost, wtl_norm4(1, core_s / cost->time_s));
+    memcpy(cost->bound_s, before.bound_s, sizeof cost->bound_s);
+    cost->bound_s[WTL_BOUND_COMPUTE] += cost->time_s - before.time_s;
     for (size_t i = 0; i < WTL_SLOW_CLOCKS; i++)
         cost->slow_time_s[i] = wtl_norm4(before.slow_time_s[i], core_s * slowdowns[i]);
 }

@@ -104,6 +104,7 @@ struct wtl_stream {
     double flops;        /* on the vector units */
     double tensor_flops; /* in small matrix products, as in a chunked scan */
     double launches;     /* kernels that share this work; 0 means 1 */
+    bool only_reads;     /* so the memory's bus never turns round */
 };
 
 struct wtl_collective {

@@ -119,6 +119,7 @@ struct wtl_lowering {
     double routing_skew;
     bool routing_balanced;
     int mxfp4_inner_multiple, mxfp4_hidden_multiple; /* such experts are padded in memory; 0: not */
+    bool absorbs_prompts;                            /* latent attention never expands its keys */
     bool training;      /* no cache is written and no prompt token skips a layer */
     int vocab_multiple; /* each GPU's share of the vocabulary is padded to this; 1: none */
     struct wtl_recipe recipe;

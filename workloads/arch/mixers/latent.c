@@ -68,7 +68,7 @@ static void add_context(struct wtl_builder *b, const struct wtl_group *group)
     const bool sparse =
         layer->index.top_k > 0 && (seen.decode || seen.kv_len > layer->index.top_k ||
                                    wtl_backends[b->how->backend].always_sparse);
-    const bool absorbed = seen.decode || sparse;
+    const bool absorbed = seen.decode || sparse || b->how->absorbs_prompts;
     struct wtl_heads heads = wtl_layer_heads(layer, b->how->arch->hidden);
 
     wtl_add_index_scores(b, &seen);
@@ -124,7 +124,7 @@ static void add_down_projections(struct wtl_builder *b)
 /* With an indexer, prompts are absorbed too. */
 static double absorbed_tokens(const struct wtl_builder *b)
 {
-    return b->layer->index.top_k > 0 ? b->tokens : b->decode_tokens;
+    return b->layer->index.top_k > 0 || b->how->absorbs_prompts ? b->tokens : b->decode_tokens;
 }
 
 /* One small product for each head, on a copy of the weights in the base precision. */

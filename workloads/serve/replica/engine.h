@@ -57,6 +57,7 @@ struct wtl_engine {
     int reduces_with_norm;    /* the all-reduce kernel also applies the norm that follows it */
     int cascades;             /* decoding reads a prefix that all sequences share once */
     int copies_cache;         /* every step copies the cache to append to it */
+    int absorbs_prompts;      /* latent attention never expands its keys */
     enum wtl_fp8_cache fp8_cache;
     double routing_skew;
     double routing_likeness, balanced_likeness, unshared_likeness;
@@ -65,9 +66,7 @@ struct wtl_engine {
     int gemm_kernel, attention_kernel, expert_kernel; /* enum wtl_kernel */
     double redundant_experts;                         /* that a load balancer adds, as a share */
     double expert_padding; /* share of its worst-case rows that a block-FP8 expert kernel runs */
-    double
-        gemv_bytes_per_clock; /* of weights that one SM can take; 0 if memory is the only limit */
-    double gemv_row_share;    /* of that time, again for each further row */
+    double gemv_bytes_per_clock, gemv_row_share, gemv_key_share; /* see vectors.c */
 
     /* Time inside the engine, over that of the same kernels alone. */
     double matmul_factor;      /* where compute bounds it */

@@ -10,10 +10,7 @@
 #include "base/approx.h"
 #include "model/choice.h"
 #include "model/device/device.h"
-#include "model/op/routing.h"
-
-/* The largest batch of llama.cpp's matrix-vector kernels. */
-#define MOST_GEMV_ROWS 8.0
+#include "workloads/serve/replica/vectors.h"
 
 /* From 0 where reading the weights bounds a product to 1 where arithmetic does. */
 static double compute_share(const struct wtl_device *device, const struct wtl_op *op,
@@ -25,30 +22,6 @@ static double compute_share(const struct wtl_device *device, const struct wtl_op
     const double memory = cost->bytes * peak;
 
     return compute > 0 ? compute * compute / (compute * compute + memory * memory) : 0;
-}
-
-/* Hand-written matrix-vector kernels keep few loads in flight, so each SM takes the weights at a
- * rate of its own. GDDR is slower than the SMs together, but HBM is not. Without matrix units, each
- * further row repeats part of the work on a weight, until tiled kernels take over. */
-static double gemv_s(const struct wtl_replica *replica, const struct wtl_op *op,
-                     const struct wtl_cost *cost)
-{
-    const struct wtl_gpu *gpu = &replica->device->gpu;
-    const enum wtl_family family = wtl_op_family(op->kind);
-    const double bytes_per_s = replica->engine->gemv_bytes_per_clock * gpu->sms * gpu->clock_hz;
-
-    if (bytes_per_s <= 0 || (family != WTL_FAMILY_GEMM && family != WTL_FAMILY_MOE))
-        return 0;
-
-    if (gpu->mma != WTL_MMA_NONE)
-        return cost->bytes / bytes_per_s;
-
-    const double rows = family == WTL_FAMILY_GEMM
-                            ? op->gemm.m
-                            : op->moe.tokens * op->moe.top_k / wtl_moe_experts_touched(&op->moe);
-
-    return cost->bytes / bytes_per_s *
-           (1 + replica->engine->gemv_row_share * (wtl_clamp(rows, 1, MOST_GEMV_ROWS) - 1));
 }
 
 static bool is_gemv(const struct wtl_device *device, const struct wtl_op *op)
@@ -128,7 +101,7 @@ void wtl_engine_op_cost(const struct wtl_replica *replica, struct wtl_op *op, in
     if (cost->time_s <= 0)
         return;
 
-    wtl_cost_overlap_core(cost, gemv_s(replica, op, cost));
+    wtl_vectors_recost(replica, op, cost);
     /* A slowdown keeps the power, or it would lift the clock and undo part of itself. */
     cost->core_j *= engine->slowdown * energy_factor(engine, family);
     cost->memory_j *= engine->slowdown * energy_factor(engine, family);

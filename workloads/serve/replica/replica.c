@@ -84,8 +84,8 @@ static bool has_balancing_bias(const struct wtl_arch *arch)
     return false;
 }
 
-/* A shared expert takes what all tokens have in common (Dai et al., DeepSeekMoE, arXiv:2401.06066). Without one, some
- * routed experts must, and most tokens choose those. */
+/* A shared expert takes what all tokens have in common (Dai et al., DeepSeekMoE, arXiv:2401.06066).
+ * Without one, some routed experts must, and most tokens choose those. */
 static double likeness_of(const struct wtl_arch *arch, const struct wtl_engine *engine)
 {
     if (has_balancing_bias(arch))
@@ -112,6 +112,7 @@ static void set_software(struct wtl_lowering *how, const struct wtl_engine *engi
         .routing = engine->fuses.routing,
     };
     how->backend = engine->backend;
+    how->absorbs_prompts = engine->absorbs_prompts;
     if (isnan(engine->routing_skew))
         how->routing_likeness = likeness_of(how->arch, engine);
     else

@@ -26,7 +26,7 @@ static void read_from_cache(struct wtl_lowered *item)
 
     item->count *= stream->launches;
     *stream = (struct wtl_stream){share * stream->bytes, share * stream->flops,
-                                  share * stream->tensor_flops, 1};
+                                  share * stream->tensor_flops, 1, false};
 }
 
 static void train_attention(const struct wtl_recipe *recipe, struct wtl_lowered *item)
