@@ -21,6 +21,8 @@ overlap:
   pp: 0.9
 host:
   per_kernel: 50 us
+  per_cast: 7 us  # a bare launch, from the module's own call
+  per_adapter_kernel: 25 us
   per_expert: 0  # one grouped product serves all of a GPU's experts
 memory:
   persistent_gradients: false

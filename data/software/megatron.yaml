@@ -18,6 +18,8 @@ overlap:
   ep: 0.1  # off unless asked for, but for shared experts
 host:  # few kernels, with as much Python around them as in any eager framework: 3 ms a layer
   per_kernel: 70 us
+  per_cast: 7 us  # a bare launch, from the module's own call
+  per_adapter_kernel: 25 us
   per_collective: 100 us
 memory:
   logit_bytes: 4

@@ -23,6 +23,8 @@ overlap:
   ep: 0.5  # one micro-batch's dispatch runs beside another's computation
 host:  # as Megatron's, on which it is built
   per_kernel: 70 us
+  per_cast: 7 us  # a bare launch, from the module's own call
+  per_adapter_kernel: 25 us
   per_collective: 100 us
 memory:
   logit_bytes: 4

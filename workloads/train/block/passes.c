@@ -44,13 +44,13 @@ static void note_experts(struct tally *tally, const struct wtl_moe *moe, double 
     const struct wtl_job *job = tally->job;
     const struct wtl_framework *framework = job->framework;
     const bool on_host = job->dispatcher != WTL_DISPATCHER_HYBRIDEP;
-    const double launch_s = framework->host.expert_s * moe->experts / moe->ep;
+    const double experts_s = framework->host.expert_s * moe->experts / moe->ep;
     const double dispatch_s = on_host ? framework->host.dispatch_s : 0;
 
     tally->graphed = job->query->drop_tokens ? job->graphed || framework->graphs_fixed_experts
                                              : job->graphed && !on_host;
-    tally->host_s[0] += launch_s + dispatch_s;
-    tally->host_s[1] += (2 + repeats) * launch_s + (1 + repeats) * dispatch_s;
+    tally->host_s[0] += experts_s + dispatch_s;
+    tally->host_s[1] += (2 + repeats) * experts_s + (1 + repeats) * dispatch_s;
     if (on_host && !job->query->drop_tokens)
         add_idle(tally, framework->host.routing_s, repeats);
 }
@@ -124,6 +124,20 @@ static double traffic_factor(const struct wtl_job *job, enum wtl_role role)
     }
 }
 
+/* A framework's own modules wrap each kernel in Python. A cast is started by the module that needs
+ * it, and an adapter is a plain PyTorch layer. */
+static double launch_s(const struct wtl_job *job, enum wtl_role role)
+{
+    const struct wtl_framework *framework = job->framework;
+
+    if (job->graphed)
+        return 0;
+    if (role == WTL_ROLE_CASTS)
+        return wtl_or(framework->host.cast_s, framework->host.kernel_s);
+    return role == WTL_ROLE_ADAPTERS ? wtl_or(framework->host.adapter_s, framework->host.kernel_s)
+                                     : framework->host.kernel_s;
+}
+
 static void add_extras(struct tally *tally, const struct wtl_block_ops *ops,
                        const struct wtl_block_size *size)
 {
@@ -142,6 +156,8 @@ static void add_extras(struct tally *tally, const struct wtl_block_ops *ops,
             extra->op.stream.flops *= job->framework->time.dropout;
         wtl_op_cost(job->device, &extra->op, &cost);
         add(tally, (int)extra->pass, (int)extra->role, &cost, extra->count);
+        tally->host_s[extra->pass != WTL_FORWARD] +=
+            launch_s(job, extra->role) * cost.launches * extra->count;
     }
 }
 
@@ -149,7 +165,7 @@ static void add_transfers(struct tally *tally, const struct wtl_block_ops *ops)
 {
     const struct wtl_layout *layout = &tally->job->layout;
     const struct wtl_cost *pass = tally->cost->pass;
-    const double launch_s = tally->job->graphed ? 0 : tally->job->framework->host.collective_s;
+    const double each_s = tally->job->graphed ? 0 : tally->job->framework->host.collective_s;
     struct wtl_cost transfers[2][WTL_LINK_ROLES];
 
     if (layout->tp == 1 && layout->cp == 1 && layout->ep == 1 && layout->etp == 1)
@@ -164,7 +180,7 @@ static void add_transfers(struct tally *tally, const struct wtl_block_ops *ops)
             if (transfer->launches <= 0)
                 continue;
             add(tally, direction, WTL_ROLE_TP_COMM + role, transfer, 1);
-            tally->host_s[direction] += transfer->launches * launch_s;
+            tally->host_s[direction] += transfer->launches * each_s;
         }
     }
 }
@@ -218,10 +234,10 @@ void wtl_block_cost(const struct wtl_job *job, const struct wtl_block_ops *ops,
         if (!wtl_role_is_collective((int)item->role) && item->count > 0)
             add_operator(&tally, item, ops->recomputed[i]);
     }
-    add_extras(&tally, ops, size);
     tally.host_s[0] += kernel_s * cost->pass[WTL_FORWARD].launches;
     tally.host_s[1] += kernel_s * (cost->pass[WTL_BACKWARD_INPUT].launches +
                                    cost->pass[WTL_BACKWARD_WEIGHT].launches);
+    add_extras(&tally, ops, size);
     add_transfers(&tally, ops);
     if (!tally.graphed)
         add_host_waits(&tally);

@@ -98,6 +98,8 @@ static const struct wtl_field fields[] = {
 
     {HOST("per_kernel", kernel_s), .initial = 25e-6, .prior_sd = 0.6,
      .help = "host time to launch a kernel, which overlaps the GPU's work"},
+    {HOST("per_cast", cast_s), .prior_sd = 0.6, .help = "the same for a cast to 8 or 4 bits; 0 is as for any kernel"},
+    {HOST("per_adapter_kernel", adapter_s), .prior_sd = 0.6, .help = "and for a kernel of an adapter"},
     {HOST("per_collective", collective_s), .initial = 50e-6, .prior_sd = 0.6,
      .help = "the same for a collective"},
     {HOST("per_expert", expert_s), .initial = 10e-6, .prior_sd = 0.7,

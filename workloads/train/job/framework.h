@@ -43,8 +43,8 @@ struct wtl_framework {
     } overlap;
 
     struct {
-        double kernel_s, collective_s, expert_s, dispatch_s, routing_s, ring_s, micro_batch_s,
-            step_s;
+        double kernel_s, cast_s, adapter_s, collective_s, expert_s, dispatch_s, routing_s, ring_s,
+            micro_batch_s, step_s;
         double lead, lockstep;
     } host;
 
