@@ -22,7 +22,6 @@ fusion: {qkv: false, gate_up: false, norm: false, rope: false, activation: false
 time:
   loss: 5  # separate kernels, in fp32
   optimizer: 1
-  permutation: 3  # integrations/moe.py also masks, weights and reorders every row, each in a pass
 host:
   per_kernel: 30 us  # about 3 ms a layer
   per_expert: 0  # modeling_utils.py: experts_implementation is grouped_mm

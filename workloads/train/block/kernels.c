@@ -76,7 +76,9 @@ static void finish_experts(const struct wtl_job *job, const struct wtl_op *op,
 
         if (moves.kind != WTL_OP_STREAM)
             continue;
-        moves.stream.bytes *= framework->time.permutation;
+        moves.stream.bytes *= passes->items[i].role == WTL_ROLE_ACTIVATION
+                                  ? framework->time.expert_activation
+                                  : framework->time.permutation;
         wtl_op_cost(job->device, &moves, &cost);
         wtl_cost_add(&costs[passes->items[i].pass], &cost, passes->items[i].count);
     }

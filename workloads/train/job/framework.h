@@ -33,7 +33,7 @@ struct wtl_framework {
 
     struct {
         double gemm, narrow_gemm, block_scaling, attention, general_attention, ring, experts,
-            narrow_experts, permutation;
+            narrow_experts, permutation, expert_activation;
         double rows, casts, dropout, loss, accumulation, optimizer, links, network, shared_cards,
             dispatch, deepep;
     } time;

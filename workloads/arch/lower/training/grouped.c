@@ -13,11 +13,13 @@
 
 /* How often each token's copy for an expert is read or written on its way there and back. Making
  * the copies and summing them takes two moves, which the lowering lists unless they are fused.
+ * Unfused, each copy is also masked, weighted and put back in order: six more (Transformers,
+ * integrations/moe.py).
  * After an all-to-all they lie by sender, and are sorted by expert and back: four more. DeepEP
  * copies from a buffer of whole tokens, and HybridEP writes straight into place. */
 static double permutation_moves(const struct wtl_lowering *how, const struct wtl_moe *moe)
 {
-    const double copies = how->fusion.routing ? 2 : 0;
+    const double copies = how->fusion.routing ? 2 : 6;
 
     if (moe->ep * moe->tp <= 1 || how->sharding.dispatch == WTL_DISPATCH_GATHER)
         return copies;
@@ -26,22 +28,33 @@ static double permutation_moves(const struct wtl_lowering *how, const struct wtl
     return how->sharding.dispatch == WTL_DISPATCH_DEEPEP ? copies + 2 : 0;
 }
 
+static void add_stream(const struct wtl_lowering *how, double elements, double launches,
+                       enum wtl_pass pass, enum wtl_role role, struct wtl_pass_list *passes)
+{
+    const struct wtl_op stream = wtl_stream_op(
+        how, (struct wtl_stream){.bytes = elements * wtl_dtype_bytes(how->precision.base),
+                                 .launches = launches});
+
+    if (elements > 0)
+        wtl_add_pass(passes, &stream, pass, role, 1);
+}
+
+/* A framework that fuses its routing also compiles its experts' activation, whatever its dense
+ * layers do (NeMo Automodel 0.7.0, moe/experts.py). */
 static void add_moves(const struct wtl_lowering *how, const struct wtl_moe *moe, enum wtl_pass pass,
                       struct wtl_pass_list *passes)
 {
     const double inner = moe->intermediate / moe->tp, ups = moe->ungated ? 1 : 2;
     const double fused_moves = pass == WTL_FORWARD ? ups + 1 : 2 * ups + 1;
-    const double activation_moves = fused_moves * (how->fusion.activation ? 1 : 2);
-    const double moves = permutation_moves(how, moe);
+    const double activation_moves =
+        fused_moves * (how->fusion.activation || how->fusion.routing ? 1 : 2);
+    const double rows = wtl_expert_rows(moe), moves = permutation_moves(how, moe);
     const bool biased = how->arch->common.mlp_bias;
     const double bias_moves = !biased ? 0 : pass == WTL_FORWARD ? BIAS_MOVES : BIAS_BACKWARD_MOVES;
-    const double elements = inner * activation_moves + moe->hidden * (moves + bias_moves);
-    const struct wtl_op stream =
-        wtl_stream_op(how, (struct wtl_stream){.bytes = wtl_expert_rows(moe) * elements *
-                                                        wtl_dtype_bytes(how->precision.base),
-                                               .launches = 1 + moves / 2});
 
-    wtl_add_pass(passes, &stream, pass, WTL_ROLE_EXPERTS, 1);
+    add_stream(how, rows * (inner * activation_moves + moe->hidden * bias_moves), 1, pass,
+               WTL_ROLE_ACTIVATION, passes);
+    add_stream(how, rows * moe->hidden * moves, moves / 2, pass, WTL_ROLE_EXPERTS, passes);
 }
 
 static void add_products(const struct wtl_op *op, enum wtl_pass pass, double share,
