@@ -6,9 +6,10 @@
  *
  * With a decode step of a + b n, the number decoding is negative binomial. Its parameter is the
  * feedback g = b (n - 1) / t(n): the variance is (n - 1) / (1 - g), and nothing decodes with
- * probability (1 - g)^(a / b + 1). Waits are taken to be exponential in the percentiles. */
-#include "workloads/serve/modes/queue.h"
-#include "workloads/serve/service/lengths.h"
+ * probability (1 - g)^(a / b + 1). The parts of TTFT vary independently, so their 99th
+ * percentiles' excesses add in quadrature. */
+#include "base/approx.h"
+#include "workloads/serve/modes/tails.h"
 
 #define MOST_FEEDBACK 0.99
 
@@ -60,22 +61,12 @@ static double variability(double arrival_cv2, double service_cv2, double load)
            (regular > 0 ? exp(-2 * (1 - load) * regular * regular / (3 * load * sum)) : 1);
 }
 
-/* A wait that happens with some chance. */
-struct wait {
-    double mean_s;
-    double chance;
-};
-
-static double wait_p99_s(struct wait wait)
-{
-    return wait.chance > 0.01 ? wait.mean_s / wait.chance * log(100 * wait.chance) : 0;
-}
-
 /* All c servers are busy with chance u^(sqrt(2 (c + 1)) - 1); steps that slow down as they fill
  * make the number running vary as if there were fewer. The queue then drains at the highest rate
  * less the arrivals. With a true server, u is both the load and the share of slots in use; here
  * those differ, and u lies between them. */
-static struct wait wait_for_slot(const struct wtl_queue *queue, const struct wtl_queue_state *state)
+static struct wtl_wait wait_for_slot(const struct wtl_queue *queue,
+                                     const struct wtl_queue_state *state)
 {
     const double cv = queue->service->request.steps_cv;
     const double servers = wtl_max(1, queue->slots * (1 - feedback(queue, state)));
@@ -85,10 +76,10 @@ static struct wait wait_for_slot(const struct wtl_queue *queue, const struct wtl
     const double chance =
         pow(sqrt(load * occupied), sqrt(2 * (queue->instances * servers + 1)) - 1);
 
-    return (struct wait){chance *
-                             variability(state->arrival_cv2 * queue->instances, cv * cv, load) /
-                             (queue->instances * (queue->max_rate - state->rate)),
-                         chance};
+    return (struct wtl_wait){chance *
+                                 variability(state->arrival_cv2 * queue->instances, cv * cv, load) /
+                                 (queue->instances * (queue->max_rate - state->rate)),
+                             chance, 1};
 }
 
 /* The share of the steps' room for prompts that is in use. */
@@ -121,19 +112,20 @@ static double scheduled_step_s(const struct wtl_queue *queue, const struct wtl_q
 
 /* The rest of a step with prompts, and the prompts that it had no room for. Steps vary with their
  * prompts' lengths; the longest of several side by side varies less than one does. */
-static struct wait wait_for_prompts(const struct wtl_queue *queue,
-                                    const struct wtl_queue_state *state)
+static struct wtl_wait wait_for_prompts(const struct wtl_queue *queue,
+                                        const struct wtl_queue_state *state, double prompt_cv2)
 {
-    const struct wtl_request *request = &queue->service->request;
     const struct wtl_chunking *chunking = &queue->chunking;
     const double load = prompt_load(queue, state);
     const double batches = wtl_micro_batches(&queue->service->replica, queue->slots);
     const double blocking = 1 + (chunking->chunks - 1) / batches;
-    const double cv2 = request->prompt_cv * request->prompt_cv / state->chunks;
+    const double cv2 = prompt_cv2 / state->chunks;
+    const double rest_cv2 = 4 * (1 + cv2) / 3 - 1; /* of what is left of a log-normal step */
 
-    return (struct wait){state->prompt_share * blocking * state->prompts_s *
-                             variability(state->arrival_cv2, cv2, state->prompt_share) / (1 - load),
-                         state->prompt_share};
+    return (struct wtl_wait){state->prompt_share * blocking * state->prompts_s *
+                                 variability(state->arrival_cv2, cv2, state->prompt_share) /
+                                 (1 - load),
+                             state->prompt_share, wtl_mix(rest_cv2, 1, load)};
 }
 
 /* A request shares its steps with those that arrived during the same step as it did, and that is
@@ -153,30 +145,10 @@ static double own_steps_s(const struct wtl_queue *queue, const struct wtl_queue_
             wtl_max(wtl_curve_time_s(&queue->prompt_times, tokens) - usual_s, 0));
 }
 
-/* A request's TPOT varies with the batch that it meets, and with the number of prompts that arrive
- * in its lifetime, which is Poisson. */
-static double step_p99_s(const struct wtl_queue *queue, const struct wtl_queue_state *state,
-                         double step_s, double longest_s)
-{
-    const struct wtl_request *request = &queue->service->request;
-    const double others = state->sequences - 1, slowed = state->step_s / state->decode_s;
-    const double batch_s =
-        slope_s(queue, state) *
-        wtl_min(sqrt(others / (1 - feedback(queue, state))), queue->slots - state->sequences);
-    const double prompts_s = others > 0
-                                 ? (state->step_s - state->decode_s) / slowed *
-                                       sqrt((1 + request->prompt_cv * request->prompt_cv) *
-                                            (1 + request->steps_cv * request->steps_cv) / others)
-                                 : 0;
-
-    return wtl_clamp(step_s + WTL_NORMAL_P99 * (batch_s + prompts_s) * slowed, step_s,
-                     wtl_max(longest_s, step_s)) *
-           wtl_acceptance_p99_factor(queue->service);
-}
-
 /* The prompts that came while a request waited are a backlog that its first steps sit through. */
 static void set_step_times(const struct wtl_queue *queue, const struct wtl_queue_state *state,
-                           double waited_s, struct wtl_outcome *out)
+                           const struct wtl_prompt_spread *spread, double waited_s,
+                           struct wtl_outcome *out)
 {
     const double steps = queue->service->request.steps;
     const double backlog_s = (state->step_s / state->decode_s - 1) * waited_s / steps;
@@ -189,7 +161,10 @@ static void set_step_times(const struct wtl_queue *queue, const struct wtl_queue
     out->step_s = state->step_s +
                   wtl_min(backlog_s, bounded ? wtl_max(state->prompts_s - state->step_s, 0) / 2
                                              : state->step_s);
-    out->step_p99_s = step_p99_s(queue, state, out->step_s, full_s);
+    out->step_p99_s =
+        wtl_min(out->step_s + wtl_step_p99_extra_s(queue, state, spread, slope_s(queue, state)),
+                wtl_max(full_s, out->step_s)) *
+        wtl_acceptance_p99_factor(queue->service);
     out->latency_s += steps * out->step_s;
 }
 
@@ -198,25 +173,26 @@ void wtl_queue_times(const struct wtl_queue *queue, const struct wtl_queue_state
 {
     const struct wtl_service *service = queue->service;
     const struct wtl_request *request = &service->request;
-    const struct wait none = {0};
+    const struct wtl_wait none = {0};
+    const struct wtl_prompt_spread spread = wtl_prompt_spread(queue);
     const double decode_s = decoding_share(queue, state) * state->decode_s;
     const double ahead_s = (1 - state->prompt_share) * decode_s / 2 +
                            wtl_steps_waited(&service->replica.engine->scheduler) *
                                scheduled_step_s(queue, state, decode_s);
     const double own_s = request->prompt > 0 ? own_steps_s(queue, state) : 0;
-    const struct wait prompts = request->prompt > 0 ? wait_for_prompts(queue, state) : none;
-    const struct wait slot = request->steps > 0 ? wait_for_slot(queue, state) : none;
+    const struct wtl_wait prompts =
+        request->prompt > 0 ? wait_for_prompts(queue, state, spread.cv2) : none;
+    const struct wtl_wait slot = request->steps > 0 ? wait_for_slot(queue, state) : none;
     const double front_load = state->rate * service->front_serial_s;
     const double front_s = service->front_s + service->front_serial_s * state->arrival_cv2 *
                                                   front_load / (2 * (1 - front_load));
 
     out->prompt_s = out->latency_s = front_s + ahead_s + prompts.mean_s + slot.mean_s + own_s;
-    out->prompt_p99_s =
-        wtl_max(out->prompt_s, front_s + ahead_s + decode_s / 2 + own_s +
-                                   wtl_norm2(own_s * (wtl_p99_factor(request->prompt_cv) - 1),
-                                             wtl_norm2(wait_p99_s(prompts), wait_p99_s(slot))));
+    out->prompt_p99_s = out->prompt_s + wtl_norm2(wtl_norm2(decode_s / 2, spread.p99_extra_s),
+                                                  wtl_norm2(wtl_wait_p99_extra_s(prompts),
+                                                            wtl_wait_p99_extra_s(slot)));
     if (request->steps > 0)
-        set_step_times(queue, state, prompts.mean_s + own_s, out);
+        set_step_times(queue, state, &spread, prompts.mean_s + own_s, out);
 }
 
 /* The decode steps' number follows from the time that they fill, and their sequences from the
