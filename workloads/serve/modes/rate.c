@@ -2,7 +2,7 @@
  * energy.
  *
  *     TTFT = front end + the step in progress + steps already scheduled
- *            + earlier prompts (Pollaczek-Khinchine) + a free slot (Sakasegawa) + its own steps
+ *            + earlier prompts (Pollaczek-Khinchine) + a free slot (Erlang) + its own steps
  *
  * With a decode step of a + b n, the number decoding is negative binomial. Its parameter is the
  * feedback g = b (n - 1) / t(n): the variance is (n - 1) / (1 - g), and nothing decodes with
@@ -61,20 +61,34 @@ static double variability(double arrival_cv2, double service_cv2, double load)
            (regular > 0 ? exp(-2 * (1 - load) * regular * regular / (3 * load * sum)) : 1);
 }
 
-/* All c servers are busy with chance u^(sqrt(2 (c + 1)) - 1); steps that slow down as they fill
- * make the number running vary as if there were fewer. The queue then drains at the highest rate
- * less the arrivals. With a true server, u is both the load and the share of slots in use; here
- * those differ, and u lies between them. */
+/* A birth-death chain in which n run on average, of c slots. Arrivals over departures are 1 at n
+ * and the load at c, and a power law between. So, as in Stirling's form of Erlang's C formula,
+ *
+ *     a = ln load / ln(n / c)        D = a (c ln(c / n) - c + n)
+ *     P(under c) / P(c) = Phi(sqrt(2 D)) sqrt(2 pi c / a) e^D - 1/2
+ *     P(c or more) / P(c) = 1 / (1 - load)
+ */
+static double full_chance(double slots, double occupied, double load)
+{
+    if (occupied <= 0 || slots <= 1)
+        return load;
+
+    const double power = log(load) / log(occupied);
+    const double depth = power * slots * (occupied - 1 - log(occupied));
+    const double under = erfc(-sqrt(depth)) / 2 * sqrt(2 * M_PI * slots / power) * exp(depth) - 0.5;
+
+    return 1 / (1 + under * (1 - load));
+}
+
+/* Once every slot is taken, the queue drains at the highest rate less the arrivals. */
 static struct wtl_wait wait_for_slot(const struct wtl_queue *queue,
                                      const struct wtl_queue_state *state)
 {
     const double cv = queue->service->request.steps_cv;
-    const double servers = wtl_max(1, queue->slots * (1 - feedback(queue, state)));
     const double load = state->rate / queue->max_rate;
     const double occupied =
         queue->slots > 1 ? wtl_min(mean_decoding(queue, state) / queue->slots, load) : load;
-    const double chance =
-        pow(sqrt(load * occupied), sqrt(2 * (queue->instances * servers + 1)) - 1);
+    const double chance = full_chance(queue->instances * queue->slots, occupied, load);
 
     return (struct wtl_wait){chance *
                                  variability(state->arrival_cv2 * queue->instances, cv * cv, load) /
