@@ -115,7 +115,7 @@ def test_the_closed_form_stays_near_replay_over_random_layouts_and_loads(wattlin
         errors.append(wattline.json(f"infer {ask} --rate {rate}")["tpot_ms"] / replayed["tpot_ms"])
         assert 0.5 < errors[-1] < 2, f"{ask} --rate {rate}"
     print(f"{sum(abs(ratio - 1) <= 0.1 for ratio in errors)} of {len(errors)} within 10%")
-    assert sum(abs(ratio - 1) <= 0.1 for ratio in errors) >= 0.8 * len(errors)
+    assert sum(abs(ratio - 1) <= 0.1 for ratio in errors) >= 0.85 * len(errors)
 
 
 def test_a_batch_that_strays_past_the_graphs_stays_there(wattline):

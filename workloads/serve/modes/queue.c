@@ -87,18 +87,27 @@ void wtl_queue_start(struct wtl_queue *queue, const struct wtl_service *service,
     add_prompt_knot(queue, (struct wtl_prompt_step){0, queue->chunking.chunk_tokens, false});
 }
 
+/* Each chunk of a step falls on any of its micro-batches, and the others go on decoding. */
+double wtl_queue_mixed_share(const struct wtl_queue *queue, const struct wtl_queue_state *state)
+{
+    const struct wtl_service *service = queue->service;
+    const double own = wtl_policy_mixed_share(wtl_service_policy(service));
+    const double batches = wtl_micro_batches(&service->replica, INFINITY);
+
+    return queue->share > own ? wtl_mix(own, 1, pow(1 - 1 / batches, state->chunks)) : queue->share;
+}
+
 struct solver {
     const struct wtl_queue *queue;
     struct wtl_queue_state state;
     double most_chunks;
 };
 
-static double prompts_time_s(const struct wtl_queue *queue, const struct wtl_queue_state *state,
-                             double chunks)
+static double prompts_time_s(const struct wtl_queue *queue, const struct wtl_queue_state *state)
 {
     const double time_s =
-        wtl_curve_time_s(&queue->prompt_times, chunks * queue->chunking.chunk_tokens) +
-        queue->share * (state->sequences - 1) * queue->sequence_s;
+        wtl_curve_time_s(&queue->prompt_times, state->chunks * queue->chunking.chunk_tokens) +
+        wtl_queue_mixed_share(queue, state) * (state->sequences - 1) * queue->sequence_s;
 
     return wtl_max(time_s, queue->share * state->decode_s);
 }
@@ -111,7 +120,7 @@ static double excess_chunks(void *self, double chunks)
     struct wtl_queue_state *state = &solver->state;
 
     state->chunks = chunks;
-    state->prompts_s = prompts_time_s(solver->queue, state, chunks);
+    state->prompts_s = prompts_time_s(solver->queue, state);
 
     const double during = state->rate * solver->queue->chunking.chunks * state->prompts_s;
     const double between = state->rate * state->decode_s;
@@ -138,7 +147,9 @@ static double others_met(const struct wtl_queue *queue, const struct wtl_queue_s
 static double step_interval_s(const struct wtl_queue *queue, const struct wtl_queue_state *state,
                               double prompt_share)
 {
-    const double mixed = prompt_share > 0 ? queue->share * prompt_share / state->prompts_s : 0;
+    const double mixed = prompt_share > 0
+                             ? wtl_queue_mixed_share(queue, state) * prompt_share / state->prompts_s
+                             : 0;
     const double full_s = queue->slots / (queue->max_rate * queue->service->request.steps);
 
     return wtl_min(1 / (mixed + (1 - prompt_share) / state->decode_s),
@@ -219,9 +230,9 @@ bool wtl_queue_refine(struct wtl_queue *queue, const struct wtl_queue_state *sta
         }
     }
     if (service->request.prompt > 0) {
-        const struct wtl_prompt_step step = {queue->share * (state->sequences - 1),
-                                             round(state->chunks * queue->chunking.chunk_tokens),
-                                             false};
+        const struct wtl_prompt_step step = {
+            wtl_queue_mixed_share(queue, state) * (state->sequences - 1),
+            round(state->chunks * queue->chunking.chunk_tokens), false};
 
         add_prompt_knot(queue, step);
         off = off || is_off(state->prompts_s, queue->prefill.totals.time_s);
@@ -242,8 +253,8 @@ static struct wtl_queue_state converge(struct wtl_queue *queue, double rate, dou
 }
 
 /* A batch that outgrows the graphs slows every step, so more requests stay. That can be a second
- * steady state, which lasts once a burst has led there. With rate.c's feedback g, a batch's
- * variance is n / (1 - g), or n T / t(1). */
+ * steady state, which prevails if it is the harder one to leave. With rate.c's feedback g, a
+ * batch's variance is n / (1 - g), or n T / t(1). */
 struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, double arrival_cv)
 {
     const struct wtl_service *service = queue->service;
@@ -277,7 +288,8 @@ struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, do
 
     const struct wtl_queue_state slow = converge(&trapped, rate, arrival_cv);
 
-    if (slow.sequences - sqrt(slow.sequences) <= beyond)
+    if ((slow.sequences - beyond) / sqrt(slow.sequences) <=
+        wtl_max((beyond - state.sequences) / sqrt(state.sequences), 1))
         return state;
     *queue = trapped;
     return slow;

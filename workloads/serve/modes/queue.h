@@ -25,7 +25,7 @@
 struct wtl_queue {
     const struct wtl_service *service;
     double instances;
-    double share;           /* m */
+    double share;           /* m, with one chunk in a step */
     double slots;           /* requests that can run */
     double max_rate;        /* of one instance */
     double least_sequences; /* 1, or past the graphs if the queue is trapped there */
@@ -53,6 +53,9 @@ struct wtl_queue_state {
 /* `saturated` is the service under an endless queue. */
 void wtl_queue_start(struct wtl_queue *queue, const struct wtl_service *service,
                      const struct wtl_outcome *saturated);
+
+/* m */
+double wtl_queue_mixed_share(const struct wtl_queue *queue, const struct wtl_queue_state *state);
 
 /* For a rate on the whole replica, below its highest. It costs no step. */
 struct wtl_queue_state wtl_queue_solve(const struct wtl_queue *queue, double rate,

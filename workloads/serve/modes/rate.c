@@ -216,7 +216,8 @@ static void add_decodes(const struct wtl_queue *queue, const struct wtl_queue_st
 {
     const double costed = queue->decode_sequences, single_s = queue->single.totals.time_s;
     const double left = wtl_max(state->rate * queue->service->request.steps -
-                                    out->prefill_steps * queue->share * (state->sequences - 1),
+                                    out->prefill_steps * wtl_queue_mixed_share(queue, state) *
+                                        (state->sequences - 1),
                                 0);
     const double busy_s = decoding_share(queue, state) * wtl_max(1 - out->totals.time_s, 0);
     const double slope = costed > 1 ? (queue->decode.totals.time_s - single_s) / (costed - 1) : 0;
