@@ -172,6 +172,8 @@ static enum wtl_status ask_closed_form(struct job *job, struct wtl_error *err)
 
     if (query->rate > 0)
         query->mode = WTL_MODE_RATE;
+    if (job->options->clients > 0 && !wtl_query_given(query, WTL_KEY_batch))
+        query->batch = (job->options->clients + query->replicas - 1) / query->replicas;
     WTL_TRY(wtl_evaluate_values(job->predictions.context, query, &result, err));
     if (wtl_is_disaggregated(query) && result.value.oom != 1)
         query->prefill_replicas = wtl_prefill_replicas(query, result.value.total_gpus);

@@ -127,3 +127,11 @@ def test_a_batch_that_strays_past_the_graphs_stays_there(wattline):
     calm, trapped = (wattline.json(f"infer {ask} {rate}")["tpot_ms"] for rate in (30, 46))
     assert trapped > 2 * calm
     assert trapped == pytest.approx(wattline.json(f"replay {ask} 46 --requests 12000")["tpot_ms"], rel=0.15)
+
+
+@pytest.mark.parametrize("replicas", [1, 2])
+def test_clients_without_a_log_all_run_at_once(wattline, replicas):
+    ask = f"replay {LLAMA} --replicas {replicas} --requests 640"
+    by_clients = wattline.json(f"{ask} --clients {32 * replicas}")
+    assert 28 < by_clients["mean_batch"] <= 32
+    assert by_clients == wattline.json(f"{ask} --batch 32")
