@@ -303,8 +303,7 @@ void wattline_predictor_capacity(const wattline_predictor *predictor, wattline_c
 
     const struct wtl_predictor *tables = predictor->tables;
     const struct wtl_replica *replica = &tables->replica;
-    const double token_bytes =
-        wtl_predictor_cache_bytes(tables, 1) - wtl_predictor_cache_bytes(tables, 0);
+    const double token_bytes = wtl_predictor_token_bytes(tables);
     const wattline_capacity full = {
         .size = sizeof full,
         .gpus = replica->gpus,

@@ -135,3 +135,10 @@ def test_clients_without_a_log_all_run_at_once(wattline, replicas):
     by_clients = wattline.json(f"{ask} --clients {32 * replicas}")
     assert 28 < by_clients["mean_batch"] <= 32
     assert by_clients == wattline.json(f"{ask} --batch 32")
+
+
+@pytest.mark.parametrize(("model", "tokens"), [("gemma-3-27b", 4096), ("nemotron-3-nano-30b-a3b", 256)])
+def test_a_replay_keeps_to_pools_of_fixed_shares(wattline, model, tokens):
+    ask = f"--gpu h100-sxm --model {model} --engine sglang --mode offline --input-tokens {tokens} --requests 4000"
+    fitting = wattline.json(f"infer {ask}")["running"]
+    assert wattline.json(f"replay {ask}")["mean_batch"] == pytest.approx(fitting, rel=0.15)

@@ -14,11 +14,15 @@ static double cache_bytes(const struct wtl_service *service, double tokens)
            wtl_draft_cache_bytes(service, tokens);
 }
 
-/* The cache grows linearly between the layers' windows, so its slopes there describe it. */
-static void describe_cache(struct wtl_predictor *predictor, const struct wtl_service *service)
+/* The cache grows linearly between the layers' windows, so its slopes there describe it. Pools of
+ * fixed shares have corners of their own, and are left to wtl_predictor_cache_bytes(). */
+static void describe_cache(struct wtl_predictor *predictor, const struct wtl_service *pooled)
 {
+    struct wtl_service plain = *pooled;
+    const struct wtl_service *service = &plain;
     double from = 0;
 
+    plain.replica.memory.least_sequence_bytes = plain.replica.memory.least_token_bytes = 0;
     predictor->state_bytes = cache_bytes(service, 0);
     while (isfinite(from)) {
         const int count = predictor->growth_count++;
@@ -45,7 +49,17 @@ double wtl_predictor_cache_bytes(const struct wtl_predictor *predictor, double t
 
     for (int i = 0; i < predictor->growth_count; i++)
         bytes += predictor->growth[i].bytes * wtl_min(tokens, predictor->growth[i].reach);
-    return bytes;
+    return wtl_max(bytes, wtl_replica_least_cache_bytes(&predictor->replica, tokens));
+}
+
+double wtl_predictor_token_bytes(const struct wtl_predictor *predictor)
+{
+    const double far = WTL_MAX_TOKENS;
+    double bytes = 0;
+
+    for (int i = 0; i < predictor->growth_count; i++)
+        bytes += predictor->growth[i].bytes;
+    return wtl_max(bytes, wtl_replica_least_cache_bytes(&predictor->replica, far) / far);
 }
 
 static enum wtl_status prepare_service(struct wtl_context *context, const struct wtl_query *query,

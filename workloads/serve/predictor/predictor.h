@@ -54,6 +54,9 @@ struct wtl_step_estimate wtl_predict_sums(const struct wtl_predictor *predictor,
 struct wtl_step_estimate wtl_predict_ranks(const struct wtl_predictor *predictor,
                                            const struct wtl_sequences *ranks, double in_flight);
 
+/* What each early token of a sequence takes of pool_bytes. */
+double wtl_predictor_token_bytes(const struct wtl_predictor *predictor);
+
 /* What a sequence takes of pool_bytes. */
 double wtl_predictor_cache_bytes(const struct wtl_predictor *predictor, double tokens);
 

@@ -80,7 +80,8 @@ static double steps_to_next_change(const struct wtl_rank *rank)
 {
     const struct wtl_server_model *model = rank->server->model;
     const double token_bytes =
-        model->cache_bytes(model->self, 2) - model->cache_bytes(model->self, 1);
+        wtl_max(model->cache_bytes(model->self, 2) - model->cache_bytes(model->self, 1),
+                rank->server->shared_bytes / wtl_max(model->block_tokens, 1));
     const double step_bytes = (double)rank->running_count * model->decode_tokens * token_bytes;
     double tokens = INFINITY;
 

@@ -159,17 +159,27 @@ static double share_on_gpu(const struct wtl_replica *replica)
                    (replica->offload.in_place ? 1 : 1 - staged_share(&replica->fullest));
 }
 
+static double pooled_bytes(const struct wtl_replica_memory *memory, double kv_len)
+{
+    return wtl_max(memory->least_sequence_bytes, memory->least_token_bytes * kv_len);
+}
+
 static double sequence_bytes(const struct wtl_replica *replica, double kv_len)
 {
-    const struct wtl_replica_memory *memory = &replica->memory;
-
     return wtl_max(wtl_stage_cache_bytes(&replica->how, &replica->fullest, kv_len),
-                   wtl_max(memory->least_sequence_bytes, memory->least_token_bytes * kv_len));
+                   pooled_bytes(&replica->memory, kv_len));
 }
 
 double wtl_replica_cache_bytes(const struct wtl_replica *replica, double kv_len)
 {
     return sequence_bytes(replica, kv_len) * share_on_gpu(replica);
+}
+
+double wtl_replica_least_cache_bytes(const struct wtl_replica *replica, double kv_len)
+{
+    const double bytes = pooled_bytes(&replica->memory, kv_len);
+
+    return bytes > 0 ? bytes * share_on_gpu(replica) : 0;
 }
 
 double wtl_replica_sequences_in(const struct wtl_replica *replica, double pool_bytes, double kv_len)

@@ -115,6 +115,9 @@ void wtl_replica_size_memory(struct wtl_replica *replica, double stated_utilizat
 /* What one sequence of kv_len tokens takes of memory.pool_bytes. */
 double wtl_replica_cache_bytes(const struct wtl_replica *replica, double kv_len);
 
+/* The least that it can be where the engine splits its pools in fixed shares. */
+double wtl_replica_least_cache_bytes(const struct wtl_replica *replica, double kv_len);
+
 /* What a step of so many tokens, in so many sequences, needs beside weights and cache. */
 double wtl_replica_activation_bytes(const struct wtl_replica *replica, double tokens,
                                     double sequences);
