@@ -177,9 +177,11 @@ static enum wtl_status ask_closed_form(struct job *job, struct wtl_error *err)
     WTL_TRY(wtl_evaluate_values(job->predictions.context, query, &result, err));
     if (wtl_is_disaggregated(query) && result.value.oom != 1)
         query->prefill_replicas = wtl_prefill_replicas(query, result.value.total_gpus);
+    /* The closed form gives every client a slot. Twice what it runs leaves room for short requests.
+     */
     if (query->mode == WTL_MODE_CONTINUOUS && query->max_running == WTL_UNSET &&
-        result.value.running >= query->batch)
-        query->max_running = query->batch;
+        result.value.running > 0)
+        query->max_running = (int)wtl_min(query->batch, wtl_ceil(2 * result.value.running));
     return WTL_OK;
 }
 

@@ -27,7 +27,7 @@ fuses:
 factor:  # activations are fp32: twice the bytes, and converted for every large product
   small_kernels: 2
   matmul: 1.3
-graphs: {tokens: 1}
+graphs: {tokens: 512}  # any batch that decodes
 host: {step: 0.5 ms, sequence: 50 us, launch: 4 us}
 server: {request: 2 ms, prompt_token: 1 us}
 scheduler: {token_budget: 512, max_sequences: 4, reserves_output: true}

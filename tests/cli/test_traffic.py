@@ -142,3 +142,25 @@ def test_a_replay_keeps_to_pools_of_fixed_shares(wattline, model, tokens):
     ask = f"--gpu h100-sxm --model {model} --engine sglang --mode offline --input-tokens {tokens} --requests 4000"
     fitting = wattline.json(f"infer {ask}")["running"]
     assert wattline.json(f"replay {ask}")["mean_batch"] == pytest.approx(fitting, rel=0.15)
+
+
+@pytest.mark.parametrize("mode", ["continuous", "static"])
+def test_dense_ranks_without_a_request_only_wait(wattline, mode):
+    one, eight = (wattline.json(f"infer {LLAMA} --mode {mode} --batch 1 --dp {dp}")["power_w"] for dp in (1, 8))
+    waiting_w = wattline.json(f"infer {LLAMA} --mode rate --rate 0.000001")["power_w"]
+    assert 8 * eight == pytest.approx(one + 7 * waiting_w, rel=0.02)
+
+
+def test_prompts_that_go_first_hold_up_a_short_output(wattline):
+    ask = f"{LLAMA} --engine sglang --mode rate --rate 0.8 --input-tokens 16000 --output-tokens 32"
+    replayed = wattline.json(f"replay {ask} --requests 6000")
+    assert wattline.json(f"infer {ask}")["tpot_ms"] == pytest.approx(replayed["tpot_ms"], rel=0.2)
+
+
+def test_a_batch_that_the_graphs_hold_is_not_costed_beyond_them(wattline):
+    ask = (
+        "--gpu h200-sxm --model qwen3-32b --tp 2 --prefill-replicas 1 --engine sglang --mode rate --rate 37 "
+        "--input-tokens 256 --output-tokens 256"
+    )
+    replayed = wattline.json(f"replay {ask} --requests 6000")
+    assert wattline.json(f"infer {ask}")["tpot_ms"] == pytest.approx(replayed["tpot_ms"], rel=0.1)

@@ -6,6 +6,7 @@
 #include "model/device/device.h"
 #include "workloads/query/evaluate.h"
 #include "workloads/serve/explain.h"
+#include "workloads/serve/service/instance.h"
 
 /* Beyond this many hundred clients, a front end is no less certain. */
 #define MOST_HUNDREDS 4
@@ -54,12 +55,13 @@ static double last_token_j(const struct wtl_service *service, const struct wtl_o
     const double gain =
         request->first_steps > 0 ? request->tokens / request->steps : service->draft.gain;
     struct wtl_work work = {0};
+    const double ranks = wtl_instances(&service->replica) > 1 ? service->replica.dp : out->ranks;
 
     wtl_replica_add_context(&service->replica, &last, &work);
     return (decode->step.energy_j +
             wtl_part_j(&service->replica, &work.cost, &decode->step, shape->in_flight) -
             wtl_part_j(&service->replica, &decode->context.cost, &decode->step, shape->in_flight)) /
-           (shape->decoding * shape->in_flight * out->ranks * gain);
+           (shape->decoding * shape->in_flight * ranks * gain);
 }
 
 static void set_energy(const struct wtl_service *service, const struct wtl_outcome *out,

@@ -50,6 +50,26 @@ static void add_prompt_knot(struct wtl_queue *queue, struct wtl_prompt_step step
                           queue->prefill.totals.time_s / 100));
 }
 
+/* The largest batch that replays a graph. */
+static double captured_sequences(const struct wtl_service *service)
+{
+    return wtl_micro_batches(&service->replica, INFINITY) *
+           floor(wtl_replica_graph_tokens(&service->replica, false) / service->request.q_len);
+}
+
+/* Steps past the graphs can take several times as long, so no line may join one to a captured step.
+ */
+static void add_captured_knot(struct wtl_queue *queue)
+{
+    struct wtl_costed costed;
+
+    queue->captured = captured_sequences(queue->service);
+    if (queue->captured <= 1 || queue->captured >= queue->slots)
+        return;
+    wtl_instance_decode(queue->service, queue->captured, &costed);
+    wtl_curve_add(&queue->decode_times, queue->captured, costed.totals.time_s);
+}
+
 void wtl_queue_start(struct wtl_queue *queue, const struct wtl_service *service,
                      const struct wtl_outcome *saturated)
 {
@@ -64,13 +84,14 @@ void wtl_queue_start(struct wtl_queue *queue, const struct wtl_service *service,
     queue->chunking = wtl_chunking_of(service, 1);
     queue->chunking.step_tokens = wtl_chunking_of(service, queue->slots).step_tokens;
     queue->decode_times = queue->prompt_times = (struct wtl_curve){0};
-    queue->sequence_s = 0;
+    queue->sequence_s = queue->captured = 0;
     queue->decode_sequences = queue->least_sequences = 1;
     if (request->steps > 0) {
         wtl_instance_decode(service, 1, &queue->single);
         queue->decode = queue->single;
         wtl_curve_add(&queue->decode_times, queue->slots, saturated->decode.totals.time_s);
         wtl_curve_add(&queue->decode_times, 1, queue->single.totals.time_s);
+        add_captured_knot(queue);
         queue->sequence_s = saturated->decode.context.cost.time_s / queue->slots;
     }
     if (request->prompt <= 0)
@@ -196,10 +217,17 @@ struct wtl_queue_state wtl_queue_solve(const struct wtl_queue *queue, double rat
                 : 1,
     };
 
-    if (queue->service->request.steps > 0)
-        (void)wtl_root(excess_sequences, &solver, queue->least_sequences, queue->slots, TOLERANCE);
-    else
+    if (queue->service->request.steps <= 0) {
         solve_prompts(&solver);
+        return solver.state;
+    }
+
+    const bool stays_captured = queue->least_sequences < queue->captured &&
+                                queue->captured < queue->slots &&
+                                excess_sequences(&solver, queue->captured) < 0;
+
+    (void)wtl_root(excess_sequences, &solver, queue->least_sequences,
+                   stays_captured ? queue->captured : queue->slots, TOLERANCE);
     return solver.state;
 }
 
@@ -266,9 +294,7 @@ struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, do
     if (service->request.steps <= 0)
         return state;
 
-    const double beyond =
-        wtl_micro_batches(&service->replica, state.sequences) *
-        (floor(wtl_replica_graph_tokens(&service->replica, false) / service->request.q_len) + 1);
+    const double beyond = queue->captured + wtl_micro_batches(&service->replica, INFINITY);
     const double reach = state.sequences + REACH_SD * sqrt(state.sequences * state.step_s /
                                                            queue->single.totals.time_s);
 

@@ -28,6 +28,7 @@ struct wtl_queue {
     double share;           /* m, with one chunk in a step */
     double slots;           /* requests that can run */
     double max_rate;        /* of one instance */
+    double captured;        /* sequences in the largest step that replays a graph */
     double least_sequences; /* 1, or past the graphs if the queue is trapped there */
     struct wtl_chunking chunking;
     struct wtl_curve decode_times; /* by sequences */

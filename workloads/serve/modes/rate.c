@@ -159,7 +159,8 @@ static double own_steps_s(const struct wtl_queue *queue, const struct wtl_queue_
             wtl_max(wtl_curve_time_s(&queue->prompt_times, tokens) - usual_s, 0));
 }
 
-/* The prompts that came while a request waited are a backlog that its first steps sit through. */
+/* The prompts that came while a request waited are a backlog that its first steps sit through.
+ * Where prompts go first, that can be one for every other slot. */
 static void set_step_times(const struct wtl_queue *queue, const struct wtl_queue_state *state,
                            const struct wtl_prompt_spread *spread, double waited_s,
                            struct wtl_outcome *out)
@@ -173,8 +174,9 @@ static void set_step_times(const struct wtl_queue *queue, const struct wtl_queue
                 : INFINITY;
 
     out->step_s = state->step_s +
-                  wtl_min(backlog_s, bounded ? wtl_max(state->prompts_s - state->step_s, 0) / 2
-                                             : state->step_s);
+                  wtl_min(backlog_s,
+                          bounded ? wtl_max(state->prompts_s - state->step_s, 0) / 2
+                                  : (queue->slots - 1) * state->prompt_share / state->rate / steps);
     out->step_p99_s =
         wtl_min(out->step_s + wtl_step_p99_extra_s(queue, state, spread, slope_s(queue, state)),
                 wtl_max(full_s, out->step_s)) *

@@ -6,7 +6,8 @@
  *            = an expert's bytes for each token that chose it                  routed experts
  *            = gemv_key_share x the cache's bytes for each query head          attention
  *
- * GDDR is slower than the SMs together, but HBM is not. No benchmark timed these kernels alone, so
+ * GDDR is slower than the SMs together, but HBM is not. The tiled kernels that take over from these
+ * load no faster. No benchmark timed these kernels alone, so
  * their constants are the engine's. The limits are those of ggml at llama.cpp f5e6915c2. */
 #include "workloads/serve/replica/vectors.h"
 
@@ -21,7 +22,8 @@ static const double MOST_METAL_EXPERT_TOKENS = 31;
 static const double EXPERT_LAUNCHES = 3;
 
 struct vectors {
-    double intake_bytes, launches;
+    double intake_bytes;
+    double launches; /* 0 where a tiled kernel takes over */
 };
 
 static struct vectors of_linear(const struct wtl_replica *replica, const struct wtl_op *op,
@@ -30,22 +32,24 @@ static struct vectors of_linear(const struct wtl_replica *replica, const struct 
     const struct wtl_gemm *gemm = &op->gemm;
     const double weights = wtl_or(gemm->batch, 1) * gemm->n * gemm->k;
     /* CUDA's integer dot products leave further rows behind the loads. */
-    const double more_rows = has_mma ? 0 : wtl_max(gemm->m - 1, 0);
+    const double more_rows = has_mma ? 0 : wtl_clamp(gemm->m, 1, MOST_ROWS) - 1;
 
-    if (gemm->m > MOST_ROWS)
-        return (struct vectors){0};
     return (struct vectors){
-        weights * (op->precision.weight_bits / 8 + replica->engine->gemv_row_share * more_rows), 1};
+        weights * (op->precision.weight_bits / 8 + replica->engine->gemv_row_share * more_rows),
+        gemm->m <= MOST_ROWS};
 }
 
-static struct vectors of_experts(const struct wtl_op *op, const struct wtl_cost *tiled,
-                                 bool has_mma)
+static struct vectors of_experts(const struct wtl_op *op, bool has_mma)
 {
-    const struct wtl_expert_load load = wtl_moe_busiest_load(&op->moe);
+    const struct wtl_moe *moe = &op->moe;
+    const double most = has_mma ? MOST_ROWS : MOST_METAL_EXPERT_TOKENS;
+    const struct wtl_expert_load load = wtl_moe_busiest_load(moe);
+    const double reads = wtl_max(load.slots * wtl_min(most / moe->tokens, 1), load.touched);
+    const double weights =
+        (moe->ungated ? 2 : 3) * moe->hidden * moe->intermediate / wtl_or(moe->tp, 1);
 
-    if (op->moe.tokens > (has_mma ? MOST_ROWS : MOST_METAL_EXPERT_TOKENS))
-        return (struct vectors){0};
-    return (struct vectors){tiled->bytes * load.slots / load.touched, EXPERT_LAUNCHES};
+    return (struct vectors){reads * weights * op->precision.weight_bits / 8,
+                            moe->tokens <= most ? EXPERT_LAUNCHES : 0};
 }
 
 /* CUDA's kernels share a load among the heads of a group, and Metal's do not. */
@@ -63,6 +67,21 @@ static struct vectors of_attention(const struct wtl_replica *replica, const stru
                             2};
 }
 
+static void cost_as_stream(const struct wtl_device *device, const struct wtl_op *op,
+                           double launches, struct wtl_cost *cost)
+{
+    const struct wtl_cost tiled = *cost;
+    struct wtl_op stream = {.kind = WTL_OP_STREAM, .precision = op->precision};
+
+    stream.stream = (struct wtl_stream){
+        .bytes = tiled.bytes, .flops = tiled.flops, .launches = launches, .only_reads = true};
+    wtl_op_cost(device, &stream, cost);
+    cost->flops = tiled.flops;
+    cost->floor_s = tiled.floor_s;
+    cost->attention_s = tiled.attention_s > 0 ? cost->time_s : 0;
+    cost->experts_s = tiled.experts_s > 0 ? cost->time_s : 0;
+}
+
 void wtl_vectors_recost(const struct wtl_replica *replica, const struct wtl_op *op,
                         struct wtl_cost *cost)
 {
@@ -77,23 +96,10 @@ void wtl_vectors_recost(const struct wtl_replica *replica, const struct wtl_op *
     if (family == WTL_FAMILY_GEMM)
         vectors = of_linear(replica, op, has_mma);
     else if (family == WTL_FAMILY_MOE)
-        vectors = of_experts(op, cost, has_mma);
+        vectors = of_experts(op, has_mma);
     else if (family == WTL_FAMILY_ATTENTION)
         vectors = of_attention(replica, op, has_mma);
-    if (vectors.intake_bytes <= 0)
-        return;
-
-    const struct wtl_cost tiled = *cost;
-    struct wtl_op stream = {.kind = WTL_OP_STREAM, .precision = op->precision};
-
-    stream.stream = (struct wtl_stream){.bytes = tiled.bytes,
-                                        .flops = tiled.flops,
-                                        .launches = vectors.launches,
-                                        .only_reads = true};
-    wtl_op_cost(replica->device, &stream, cost);
+    if (vectors.launches > 0)
+        cost_as_stream(replica->device, op, vectors.launches, cost);
     wtl_cost_overlap_core(cost, vectors.intake_bytes / bytes_per_s);
-    cost->flops = tiled.flops;
-    cost->floor_s = tiled.floor_s;
-    cost->attention_s = family == WTL_FAMILY_ATTENTION ? cost->time_s : 0;
-    cost->experts_s = family == WTL_FAMILY_MOE ? cost->time_s : 0;
 }

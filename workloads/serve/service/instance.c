@@ -115,7 +115,9 @@ void wtl_instance_prompts(const struct wtl_service *service, const struct wtl_ch
     struct wtl_shape shape = {step.decoding / batches, mean_tokens, in_flight, 0};
 
     if (batches > 1)
-        shape.prompt_tokens = busiest_tokens(&service->request, chunking, &step, batches);
+        shape.prompt_tokens =
+            wtl_clamp(busiest_tokens(&service->request, chunking, &step, batches), mean_tokens,
+                      wtl_max(wtl_prompt_room(service, round(shape.decoding) + 1), mean_tokens));
     if (ranks > 1 && shape.prompt_tokens > mean_tokens)
         shape.peer_tokens =
             wtl_min(wtl_max(mean_tokens, shape.prompt_tokens / ranks), shape.prompt_tokens);
