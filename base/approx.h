@@ -37,6 +37,15 @@ static inline double wtl_ceil(double x)
     return whole < x ? whole + 1 : whole;
 }
 
+/* A count x >= 0 that missed a whole number by a rounding error, as 3 x (128 / 3) may. Left so, it
+ * would start another tile. */
+static inline double wtl_snap(double x)
+{
+    const double whole = x < 0x1p51 ? (double)(int64_t)(x + 0.5) : x;
+
+    return fabs(x - whole) <= 1e-12 * x ? whole : x;
+}
+
 static inline double wtl_round_up(double x, double step)
 {
     return wtl_ceil(x / step) * step;

@@ -64,12 +64,9 @@ void wtl_field_reset(const struct wtl_field *field, void *object)
 
 const struct wtl_field *wtl_field_find(const struct wtl_field_table *table, const char *name)
 {
-    const char first = wtl_lower(*name); /* a cheap test that rules out most fields */
+    const int found = wtl_name_find(table->fields, table->count, sizeof *table->fields, name);
 
-    for (size_t i = 0; i < table->count; i++)
-        if (*table->fields[i].name == first && wtl_same_name(table->fields[i].name, name))
-            return &table->fields[i];
-    return NULL;
+    return found < 0 ? NULL : &table->fields[found];
 }
 
 enum wtl_status wtl_field_unknown(const struct wtl_field_table *table, const char *name,

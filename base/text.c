@@ -3,6 +3,7 @@
 #include "base/number.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -129,6 +130,35 @@ bool wtl_same_name(const char *a, const char *b)
     for (; *a && fold(*a) == fold(*b); a++)
         b++;
     return *a == '\0' && *b == '\0';
+}
+
+static const char *name_at(const void *rows, size_t row_size, size_t index)
+{
+    return *(const char *const *)((const char *)rows + index * row_size);
+}
+
+/* Programs ask for the same few names again and again, so the place where each was last found is
+ * tried first. That is only a guess, which threads may share and overwrite. */
+int wtl_name_find(const void *rows, size_t count, size_t row_size, const char *name)
+{
+    static _Atomic unsigned short guesses[512];
+    size_t hash = count;
+
+    for (const char *letter = name; *letter; letter++)
+        hash = 31 * hash + (unsigned char)*letter;
+
+    _Atomic unsigned short *guess = &guesses[hash % (sizeof guesses / sizeof *guesses)];
+    const size_t last = atomic_load_explicit(guess, memory_order_relaxed);
+
+    if (last < count && strcmp(name_at(rows, row_size, last), name) == 0)
+        return (int)last;
+    for (size_t i = 0; i < count; i++) {
+        if (wtl_same_name(name_at(rows, row_size, i), name)) {
+            atomic_store_explicit(guess, (unsigned short)i, memory_order_relaxed);
+            return (int)i;
+        }
+    }
+    return -1;
 }
 
 bool wtl_contains_name(const char *text, const char *name)

@@ -45,6 +45,9 @@ static inline bool wtl_is_digit(char c)
 
 /* Equal but for case, and for the choice among hyphen, underscore and space. */
 bool wtl_same_name(const char *a, const char *b);
+
+/* The index of the row of that name, or -1. Each row begins with a pointer to its own. */
+int wtl_name_find(const void *rows, size_t count, size_t row_size, const char *name);
 bool wtl_contains_name(const char *text, const char *name);
 
 /* Finds the known name nearest to a mistyped one: offer each candidate, then append the hint. */

@@ -293,6 +293,8 @@ struct wtl_layer_traits wtl_layer_traits_of(const struct wtl_layer *layer);
 /* True if the operators that tokens share depend only on how many there are, and not on which are
  * prompts or on how many sequences they form. */
 bool wtl_arch_treats_tokens_alike(const struct wtl_arch *arch);
+/* That leaves out operators which serve only prompts, or only decoding: whether there are any. */
+bool wtl_arch_has_one_phase_operators(const struct wtl_arch *arch);
 
 /* Consecutive layers, as one pipeline stage holds them. */
 struct wtl_stage {

@@ -26,11 +26,18 @@ bool wtl_arch_treats_tokens_alike(const struct wtl_arch *arch)
     for (int kind = 0; kind < arch->kind_count; kind++) {
         const struct wtl_layer *layer = &arch->kinds[kind];
 
-        if (wtl_mixer_of(layer)->prompts_differ || layer->runs == WTL_RUNS_DECODE ||
-            layer->cross_tokens > 0)
+        if (layer->runs == WTL_RUNS_DECODE || layer->cross_tokens > 0)
             return false;
     }
     return true;
+}
+
+bool wtl_arch_has_one_phase_operators(const struct wtl_arch *arch)
+{
+    for (int kind = 0; kind < arch->kind_count; kind++)
+        if (wtl_mixer_of(&arch->kinds[kind])->prompts_differ)
+            return true;
+    return false;
 }
 
 enum wtl_status wtl_need_key(int value, const char *key, const char *user, struct wtl_error *err)

@@ -23,11 +23,10 @@ static const union wtl_values absent = {{
 
 int wtl_result_find(const char *name)
 {
-    for (int i = 0; i < WTL_RESULT_COUNT; i++)
-        if (*wtl_result_fields[i].name == wtl_lower(*name) &&
-            wtl_same_name(wtl_result_fields[i].name, name))
-            return i;
-    return WTL_UNSET;
+    const int found =
+        wtl_name_find(wtl_result_fields, WTL_RESULT_COUNT, sizeof *wtl_result_fields, name);
+
+    return found < 0 ? WTL_UNSET : found;
 }
 
 enum wtl_result_class wtl_result_class_of(int result)

@@ -80,6 +80,7 @@ static inline struct wtl_lowered *wtl_add(struct wtl_builder *b, enum wtl_op_kin
     item->op.precision = b->base;
     item->count = b->runs;
     item->role = role;
+    item->one_phase = false;
     item->part = b->part;
     item->group = b->group;
     item->input = WTL_INPUT_OTHER;

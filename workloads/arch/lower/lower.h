@@ -189,6 +189,7 @@ struct wtl_lowered {
     enum wtl_input input;
     int group;         /* the group of the batch that it serves alone, or -1 for all tokens */
     bool replicated;   /* every tp rank holds the same weights */
+    bool one_phase;    /* it may serve only the prompts' tokens, or only those that decode */
     double parameters; /* on this GPU */
     double weight_bytes;
     double saved_bytes;   /* the inputs that a backward pass needs, unless it recomputes them */

@@ -1,4 +1,5 @@
 /* Whole layers, and the two ends of a model. */
+#include "base/approx.h"
 #include "workloads/arch/lower/builder.h"
 
 static void count_tokens(struct wtl_builder *b, const struct wtl_batch *batch)
@@ -15,10 +16,10 @@ static void count_tokens(struct wtl_builder *b, const struct wtl_batch *batch)
         passing += group->sequences * q_len;
         decode += skips || group->decode ? group->sequences * q_len : 0;
     }
-    wtl_builder_set_tokens(b, passing);
-    b->decode_tokens = decode / b->how->sharding.cp;
+    wtl_builder_set_tokens(b, wtl_snap(passing));
+    b->decode_tokens = wtl_snap(decode) / b->how->sharding.cp;
     if (skips)
-        b->kv_tokens = all / b->how->sharding.cp;
+        b->kv_tokens = wtl_snap(all) / b->how->sharding.cp;
 }
 
 /* The matrix that stands in for a pruned block. Its input is split, like any block's last. */

@@ -131,9 +131,14 @@ static double absorbed_tokens(const struct wtl_builder *b)
 static void add_absorbed(struct wtl_builder *b, enum wtl_role role, double heads, double inputs,
                          double outputs)
 {
-    if (absorbed_tokens(b) > 0)
-        wtl_add(b, WTL_OP_GEMM, role)->op.gemm =
-            (struct wtl_gemm){.m = absorbed_tokens(b), .n = outputs, .k = inputs, .batch = heads};
+    if (absorbed_tokens(b) <= 0)
+        return;
+
+    struct wtl_lowered *item = wtl_add(b, WTL_OP_GEMM, role);
+
+    item->op.gemm =
+        (struct wtl_gemm){.m = absorbed_tokens(b), .n = outputs, .k = inputs, .batch = heads};
+    item->one_phase = true;
 }
 
 static void add(struct wtl_builder *b)
@@ -153,15 +158,20 @@ static void add(struct wtl_builder *b)
                                         layer->latent.q_rank > 0 ? b->stream_tokens : 0,
                                         WTL_STORED_MIXER, false, false})
         ->input = layer->latent.q_rank > 0 ? WTL_INPUT_LATENT : WTL_INPUT_STREAM;
-    wtl_add_matrix(b, &(struct wtl_matrix){WTL_ROLE_QKV, prompt_tokens, layer->latent.kv_rank,
-                                           heads * (plain_dim + dims.v_dim), b->stream_tokens,
-                                           WTL_STORED_MIXER, false, false})
-        ->input = WTL_INPUT_LATENT;
+
+    struct wtl_lowered *expansion =
+        wtl_add_matrix(b, &(struct wtl_matrix){WTL_ROLE_QKV, prompt_tokens, layer->latent.kv_rank,
+                                               heads * (plain_dim + dims.v_dim), b->stream_tokens,
+                                               WTL_STORED_MIXER, false, false});
+
+    expansion->input = WTL_INPUT_LATENT;
+    expansion->one_phase = true;
     wtl_add_rope(b, (heads + 1) * layer->latent.rope_dim,
                  layer->latent.kv_rank + layer->latent.rope_dim);
     if (prompt_tokens > 0 &&
         layer->latent.rope_dim > 0) /* joins each head's key to the rotary one */
-        wtl_add_rows(b, WTL_OP_COPY, WTL_ROLE_ROPE, prompt_tokens, heads * dims.qk_dim);
+        wtl_add_rows(b, WTL_OP_COPY, WTL_ROLE_ROPE, prompt_tokens, heads * dims.qk_dim)->one_phase =
+            true;
     add_absorbed(b, WTL_ROLE_QKV, heads, plain_dim, layer->latent.kv_rank);
     wtl_add_indexer(b, layer->latent.q_rank, NULL);
     wtl_add_cp_exchange(b, heads * dims.qk_dim, heads * dims.qk_dim + out, out);

@@ -3,8 +3,9 @@
 #include "base/approx.h"
 #include "workloads/serve/replica/op_memo.h"
 
-/* Enough for every size of step under the usual token budget; touched only as it fills. */
-enum { TOKEN_SLOTS = 8192, DECODE_SLOTS = 1024, HEAD_SLOTS = 1024 };
+/* Enough for every size of step under the usual token budget; touched only as it fills. The
+ * last two count halves, since a batch that varies is costed between two whole ones. */
+enum { TOKEN_SLOTS = 8192, DECODE_SLOTS = 2048, HEAD_SLOTS = 2048 };
 
 struct entry {
     uint64_t tag; /* 0 if empty */
@@ -34,7 +35,9 @@ enum wtl_status wtl_memo_open(struct wtl_memo *memo, struct wtl_context *context
 {
     memo->table = wtl_context_scratch(context, sizeof *memo->table);
     memo->tag = tag_of(context, replica);
-    memo->by_total = wtl_arch_treats_tokens_alike(replica->how.arch);
+    memo->by_phase = wtl_arch_has_one_phase_operators(replica->how.arch);
+    memo->by_total = wtl_arch_treats_tokens_alike(replica->how.arch) &&
+                     !(memo->by_phase && replica->overlap_dispatch);
     return memo->table ? WTL_OK : wtl_fail_no_memory(err);
 }
 
@@ -69,19 +72,31 @@ void wtl_memo_add_tokens(const struct wtl_memo *memo, const struct wtl_replica *
     const struct wtl_batch alike = {{{load.tokens, 1, 1, !load.has_prefill}}, 1};
     const bool singles = !load.has_prefill && load.tokens == load.sequences;
     struct wtl_memo_table *table = memo->table;
-    struct wtl_work part = {.rows = work->rows};
+    const bool apart = memo->by_phase && load.has_prefill;
+    struct wtl_work part = {.rows = work->rows,
+                            .takes = apart ? WTL_TAKES_THE_REST : WTL_TAKES_ALL};
     struct entry *entry;
 
     if (!memo->by_total && !singles) {
         wtl_memo_add_uneven_tokens(memo, replica, batch, work);
-    } else if (!table || work->rows) {
+        return;
+    }
+    if (apart) {
+        work->takes = WTL_TAKES_ONE_PHASE;
+        wtl_memo_add_uneven_tokens(memo, replica, batch, work);
+        work->takes = WTL_TAKES_ALL;
+    }
+    if (!table || work->rows) {
         wtl_replica_add_tokens(replica, &alike, &part);
         part.rows = NULL;
         wtl_work_add(work, &part, 1);
     } else {
-        if (load.has_prefill ? !find(table->mixed, TOKEN_SLOTS, memo->tag, load.tokens, &entry)
-                             : !find(table->decode, DECODE_SLOTS, memo->tag, load.tokens, &entry))
+        if (load.has_prefill
+                ? !find(table->mixed, TOKEN_SLOTS, memo->tag, load.tokens, &entry)
+                : !find(table->decode, DECODE_SLOTS, memo->tag, 2 * load.tokens, &entry)) {
+            entry->work.takes = part.takes;
             wtl_replica_add_tokens(replica, &alike, &entry->work);
+        }
         wtl_work_add(work, &entry->work, 1);
     }
 }
@@ -98,7 +113,7 @@ void wtl_memo_add_head(const struct wtl_memo *memo, const struct wtl_replica *re
         wtl_work_add(work, &part, 1);
         return;
     }
-    if (!find(memo->table->head, HEAD_SLOTS, memo->tag, sampled_tokens, &entry))
+    if (!find(memo->table->head, HEAD_SLOTS, memo->tag, 2 * sampled_tokens, &entry))
         wtl_replica_add_head(replica, sampled_tokens, &entry->work);
     wtl_work_add(work, &entry->work, 1);
 }

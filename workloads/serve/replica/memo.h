@@ -12,6 +12,7 @@ struct wtl_memo {
     struct wtl_memo_table *table; /* NULL: nothing is remembered */
     uint64_t tag;                 /* of everything in the replica that work depends on */
     bool by_total;                /* its layers treat all tokens alike, whatever their sequence */
+    bool by_phase;                /* ... apart from a few operators, which are remembered singly */
 };
 
 /* For use only while the context answers this query, and only on its thread. */

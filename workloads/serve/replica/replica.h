@@ -149,6 +149,7 @@ struct wtl_work {
     double stall_s;                /* offload: transfers and CPU work that the GPU waits for */
     struct wtl_cost *rows;         /* NULL, or WTL_ROW_COUNT costs to add each operator to */
     const struct wtl_op_memo *ops; /* NULL, or where operators' costs are remembered */
+    enum { WTL_TAKES_ALL, WTL_TAKES_ONE_PHASE, WTL_TAKES_THE_REST } takes; /* of the operators */
 };
 
 /* The embedding, the layers without their attention, and the collectives; graph padding included.

@@ -24,6 +24,7 @@ struct wtl_load wtl_load_of(const struct wtl_batch *batch)
         load.sequences += group->sequences;
         load.has_prefill = load.has_prefill || !group->decode;
     }
+    load.tokens = wtl_snap(load.tokens);
     return load;
 }
 

@@ -62,7 +62,8 @@ static void add_expert_padding(const struct wtl_replica *replica, const struct w
 static void add_item(const struct wtl_replica *replica, const struct wtl_lowered *item, bool decode,
                      double times, struct wtl_work *work)
 {
-    if (item->count <= 0)
+    if (item->count <= 0 ||
+        work->takes == (item->one_phase ? WTL_TAKES_THE_REST : WTL_TAKES_ONE_PHASE))
         return;
 
     struct wtl_op op = item->op;
@@ -215,7 +216,7 @@ void wtl_replica_add_tokens(const struct wtl_replica *replica, const struct wtl_
     wtl_lower_embedding(&replica->how, tokens, &list);
     wtl_replica_add_list(replica, &list, 1, work);
     add_layers(replica, &padded, tokens, work);
-    if (replica->pp > 1)
+    if (replica->pp > 1 && work->takes != WTL_TAKES_ONE_PHASE)
         add_sends(replica, tokens, work);
 }
 
