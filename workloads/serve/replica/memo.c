@@ -58,7 +58,7 @@ static bool find(struct entry *entries, size_t count, uint64_t tag, double token
 void wtl_memo_add_uneven_tokens(const struct wtl_memo *memo, const struct wtl_replica *replica,
                                 const struct wtl_batch *batch, struct wtl_work *work)
 {
-    const struct wtl_op_memo ops = {memo->table ? memo->table->ops : NULL, memo->tag};
+    const struct wtl_op_memo ops = {memo->table ? memo->table->ops : NULL, WTL_OP_SLOTS, memo->tag};
 
     work->ops = ops.entries ? &ops : NULL;
     wtl_replica_add_tokens(replica, batch, work);

@@ -52,7 +52,7 @@ void wtl_op_memo_cost(const struct wtl_op_memo *memo, const struct wtl_replica *
     const uint64_t use = (uint64_t)row << 1 | decode;
     const uint64_t key =
         wtl_hash_words(wtl_hash_words(memo->tag, &use, sizeof use), op, bytes_in_use(op));
-    struct wtl_op_entry *entry = &memo->entries[(key >> 1) % WTL_OP_SLOTS];
+    struct wtl_op_entry *entry = &memo->entries[(key >> 1) & (memo->count - 1)];
 
     if (entry->key != key) {
         wtl_engine_op_cost(replica, op, row, decode, &entry->cost);

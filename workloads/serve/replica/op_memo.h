@@ -16,8 +16,9 @@ struct wtl_op_entry {
 };
 
 struct wtl_op_memo {
-    struct wtl_op_entry *entries; /* WTL_OP_SLOTS of them */
-    uint64_t tag;                 /* of the replica */
+    struct wtl_op_entry *entries;
+    size_t count; /* a power of two */
+    uint64_t tag; /* of the replica */
 };
 
 /* Of that many bytes, a multiple of eight, after those that gave `hash`. Two different inputs share

@@ -6,6 +6,7 @@
 #include "workloads/serve/replica/operator.h"
 
 enum { EXPERT_BLOCK_ROWS = 128 }; /* DeepGEMM's */
+enum { CONTEXT_SLOTS = 16 };
 
 static bool is_collective(int row)
 {
@@ -240,9 +241,15 @@ void wtl_replica_add_context(const struct wtl_replica *replica, const struct wtl
 {
     struct wtl_op_list list;
     double cache_bytes = 0;
+    /* Kinds of layer often differ only in their MLP. */
+    struct wtl_op_entry entries[CONTEXT_SLOTS];
+    const struct wtl_op_memo repeats = {entries, CONTEXT_SLOTS, 1};
 
     if (group->sequences <= 0)
         return;
+    for (size_t i = 0; i < CONTEXT_SLOTS; i++)
+        entries[i].key = 0;
+    work->ops = replica->how.arch->kind_count > 1 ? &repeats : NULL;
     for (int kind = 0; kind < replica->how.arch->kind_count; kind++) {
         const int layers = replica->whole.kind_layers[kind];
 
@@ -254,6 +261,7 @@ void wtl_replica_add_context(const struct wtl_replica *replica, const struct wtl
             cache_bytes += layers * list.items[i].cache_bytes;
         }
     }
+    work->ops = NULL;
     if (replica->offload.cache > 0)
         *(replica->offload.in_place ? &work->stall_s : &work->stream_s) +=
             replica->engine->slowdown * replica->offload.cache * cache_bytes /
