@@ -78,6 +78,13 @@ static double train(struct bench *bench, unsigned i)
     return ask(bench, "step_time_s");
 }
 
+/* It also remembers what a micro-batch costs, which another mask makes new. */
+static double train_afresh(struct bench *bench, unsigned i)
+{
+    set(bench, "mask_density", 1 - 1e-9 * i);
+    return train(bench, i);
+}
+
 static double step(struct bench *bench, unsigned i)
 {
     set(bench, "batch", 1 + i % 64);
@@ -180,6 +187,8 @@ static void start_query(struct bench *bench, const char *const *keys)
 int main(int argc, char **argv)
 {
     const char *const *serving = KEYS("kind", "step", "model", "llama-2-70b", "tp", "4");
+    const char *const *training =
+        KEYS("kind", "train", "model", "llama-2-70b", "gpus", "512", "tp", "8", "pp", "4");
     const struct {
         const char *name;
         call *make;
@@ -193,8 +202,8 @@ int main(int argc, char **argv)
          KEYS("kind", "infer", "model", "llama-2-70b", "tp", "4", "prefill_tp", "4")},
         {"experts", infer, KEYS(DEEPSEEK)},
         {"experts_rate", infer_at_a_rate, KEYS(DEEPSEEK, "mode", "rate")},
-        {"train", train,
-         KEYS("kind", "train", "model", "llama-2-70b", "gpus", "512", "tp", "8", "pp", "4")},
+        {"train", train, training},
+        {"train_afresh", train_afresh, training},
         {"step", step, serving},
         {"kernel", kernel, KEYS("kind", "kernel", "op", "gemm", "n", "8192", "k", "4096")},
         {"prepare", prepare, serving},

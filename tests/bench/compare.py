@@ -128,6 +128,7 @@ def print_table(machine: Machine) -> None:
     print_row("At a `rate`; through pools", f"{shown(ours['rate'])}; {shown(ours['pools'])}")
     print_row("DeepSeek-R1; at a `rate`", f"{shown(ours['experts'])}; {shown(ours['experts_rate'])}")
     print_race("One `train` query, in process", ours["train"], peer["train"])
+    print_race("The same, with a new micro-batch each time", ours["train_afresh"], peer["train"])
     print_row("One `step`; one `kernel`", f"{shown(ours['step'])}; {shown(ours['kernel'])}")
     print_sweeps(machine, query_s)
     print_race("Cold start to an answer", start.time_s, peer_start.time_s)

@@ -15,6 +15,9 @@ static const char *const bases[] = {
     "kind=infer gpu=h100-sxm model=qwen3-30b-a3b dp=16 ep=16 batch=64 input_tokens=900",
     "kind=infer gpu=h100-sxm model=llama-3.1-8b batch=8 input_tokens=900 disaggregated=1",
     "kind=train gpu=h100-sxm model=qwen3-30b-a3b gpus=32 ep=8 global_batch=64 seq_len=4096",
+    "kind=train gpu=h100-sxm model=llama-3.1-8b gpus=16 framework=torchtitan global_batch=64",
+    "kind=train gpu=h100-sxm model=gemma-2-9b gpus=16 tp=2 pp=2 global_batch=64 seq_len=2048",
+    "kind=infer gpu=h200-sxm model=deepseek-v2-lite tp=2 batch=24 input_tokens=300",
 };
 
 /* Text has no range to draw from. */

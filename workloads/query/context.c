@@ -36,7 +36,7 @@ struct wtl_context {
     size_t model_path_count;
     struct wtl_cache shelves[SHELVES];
     uint64_t generation;
-    void *scratch;
+    void *scratch[WTL_SCRATCH_COUNT];
 };
 
 /* Everything that a cached value depends on. */
@@ -145,7 +145,8 @@ void wtl_context_free(struct wtl_context *context)
         free(context->model_paths[i]);
     for (int shelf = 0; shelf < SHELVES; shelf++)
         wtl_cache_free(&context->shelves[shelf]);
-    free(context->scratch);
+    for (int use = 0; use < WTL_SCRATCH_COUNT; use++)
+        free(context->scratch[use]);
     free(context);
 }
 
@@ -154,11 +155,11 @@ uint64_t wtl_context_generation(const struct wtl_context *context)
     return context->generation;
 }
 
-void *wtl_context_scratch(struct wtl_context *context, size_t size)
+void *wtl_context_scratch(struct wtl_context *context, enum wtl_scratch use, size_t size)
 {
-    if (!context->scratch)
-        context->scratch = calloc(1, size);
-    return context->scratch;
+    if (!context->scratch[use])
+        context->scratch[use] = calloc(1, size);
+    return context->scratch[use];
 }
 
 void wtl_context_set_calibration(struct wtl_context *context,

@@ -33,9 +33,11 @@ enum wtl_status wtl_context_add_model_path(struct wtl_context *context, const ch
  * address that a getter has returned holds. */
 uint64_t wtl_context_generation(const struct wtl_context *context);
 
-/* Zeroed memory that lasts as long as the context, for one user with one size; NULL if there is
- * none to be had. */
-void *wtl_context_scratch(struct wtl_context *context, size_t size);
+enum wtl_scratch { WTL_SCRATCH_STEPS, WTL_SCRATCH_BLOCKS, WTL_SCRATCH_COUNT };
+
+/* Zeroed memory that lasts as long as the context, of one size for each use; NULL if there is none
+ * to be had. */
+void *wtl_context_scratch(struct wtl_context *context, enum wtl_scratch use, size_t size);
 
 /* The GPU that `key` names (WTL_KEY_gpu, usually), in the query's cluster and under its limits. */
 enum wtl_status wtl_context_device(struct wtl_context *context, const struct wtl_query *query,

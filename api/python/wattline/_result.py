@@ -27,7 +27,7 @@ class ModelSize:
     flops_per_token: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Result(Mapping[str, float]):
     """The numbers of one answer, as `result["tpot_ms"]` or `result.tpot_ms`, bands included."""
 
@@ -39,6 +39,20 @@ class Result(Mapping[str, float]):
     """The explanation, if one was asked for: "time", "memory", "energy" and "details"."""
     unmeasured: str = ""
     """The parts of this answer that no measurement backs."""
+
+    def __init__(
+        self,
+        numbers: dict[str, float],
+        bound: str,
+        evidence: str,
+        message: str,
+        tables: dict[str, list[Row]],
+        unmeasured: str = "",
+    ) -> None:
+        # A frozen dataclass's own constructor takes a seventh of a whole query.
+        vars(self).update(
+            numbers=numbers, bound=bound, evidence=evidence, message=message, tables=tables, unmeasured=unmeasured
+        )
 
     def band(self, name: str) -> tuple[float, float]:
         """The range that holds nine measurements in ten."""

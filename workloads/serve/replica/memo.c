@@ -1,6 +1,7 @@
 #include "workloads/serve/replica/memo.h"
 
 #include "base/approx.h"
+#include "base/hash.h"
 #include "workloads/serve/replica/op_memo.h"
 
 /* Enough for every size of step under the usual token budget; touched only as it fills. The
@@ -33,7 +34,7 @@ static uint64_t tag_of(const struct wtl_context *context, const struct wtl_repli
 enum wtl_status wtl_memo_open(struct wtl_memo *memo, struct wtl_context *context,
                               const struct wtl_replica *replica, struct wtl_error *err)
 {
-    memo->table = wtl_context_scratch(context, sizeof *memo->table);
+    memo->table = wtl_context_scratch(context, WTL_SCRATCH_STEPS, sizeof *memo->table);
     memo->tag = tag_of(context, replica);
     memo->by_phase = wtl_arch_has_one_phase_operators(replica->how.arch);
     memo->by_total = wtl_arch_treats_tokens_alike(replica->how.arch) &&

@@ -21,10 +21,6 @@ struct wtl_op_memo {
     uint64_t tag; /* of the replica */
 };
 
-/* Of that many bytes, a multiple of eight, after those that gave `hash`. Two different inputs share
- * a hash once in 2^63. Padding that differs could only cost a miss. Never 0. */
-uint64_t wtl_hash_words(uint64_t hash, const void *bytes, size_t size);
-
 /* As wtl_engine_op_cost(), but of the operator's choices it sets only the kernel. */
 void wtl_op_memo_cost(const struct wtl_op_memo *memo, const struct wtl_replica *replica,
                       struct wtl_op *op, int row, bool decode, struct wtl_cost *cost);

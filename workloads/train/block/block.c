@@ -98,13 +98,13 @@ static void mark_recomputed(const struct wtl_job *job, struct wtl_block_ops *ops
         ops->recomputed[i] = wtl_mix(ops->recomputed[i], 1, full_share(job, ops->block));
     if (!job->framework->recompute_last)
         spare_last_product(ops);
-    for (int i = 0; i < ops->list.count && job->query->tiled_mlp; i++)
+    for (int i = 0; i < ops->list.count && job->tiled_mlp; i++)
         ops->recomputed[i] += in_dense_mlp(&ops->list.items[i]);
 }
 
 void wtl_block_lower(const struct wtl_job *job, int block, struct wtl_block_ops *ops)
 {
-    const double passes = 1 + job->query->mtp;
+    const double passes = 1 + job->mtp;
     const double tokens = job->batch.groups[0].sequences * job->batch.groups[0].q_len;
     const double targets = (double)job->layout.micro_batch * job->layout.seq_len;
 
@@ -127,7 +127,7 @@ void wtl_block_lower(const struct wtl_job *job, int block, struct wtl_block_ops 
 static double kept_bytes(const struct wtl_job *job, const struct wtl_lowered *item)
 {
     /* A tiled MLP keeps its input, and works on too few tokens at a time to count. */
-    if (job->query->tiled_mlp && in_dense_mlp(item) && item->role != WTL_ROLE_MLP_UP)
+    if (job->tiled_mlp && in_dense_mlp(item) && item->role != WTL_ROLE_MLP_UP)
         return 0;
     return item->saved_bytes;
 }

@@ -47,11 +47,11 @@ static void note_experts(struct tally *tally, const struct wtl_moe *moe, double 
     const double experts_s = framework->host.expert_s * moe->experts / moe->ep;
     const double dispatch_s = on_host ? framework->host.dispatch_s : 0;
 
-    tally->graphed = job->query->drop_tokens ? job->graphed || framework->graphs_fixed_experts
-                                             : job->graphed && !on_host;
+    tally->graphed = job->drop_tokens ? job->graphed || framework->graphs_fixed_experts
+                                      : job->graphed && !on_host;
     tally->host_s[0] += experts_s + dispatch_s;
     tally->host_s[1] += (2 + repeats) * experts_s + (1 + repeats) * dispatch_s;
-    if (on_host && !job->query->drop_tokens)
+    if (on_host && !job->drop_tokens)
         add_idle(tally, framework->host.routing_s, repeats);
 }
 
@@ -112,7 +112,7 @@ static double traffic_factor(const struct wtl_job *job, enum wtl_role role)
 
     switch (role) {
     case WTL_ROLE_LOSS:
-        return job->query->fused_kernels ? wtl_min(framework->time.loss, 1) : framework->time.loss;
+        return job->fused_kernels ? wtl_min(framework->time.loss, 1) : framework->time.loss;
     case WTL_ROLE_CASTS:
         return framework->time.casts;
     case WTL_ROLE_ADAPTERS:

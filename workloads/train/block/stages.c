@@ -2,6 +2,7 @@
 
 #include "base/approx.h"
 #include "workloads/train/block/kernels.h"
+#include "workloads/train/block/memo.h"
 
 /* The head and the prediction modules, in layers of the same FLOPs. */
 static double tail_layers(const struct wtl_job *job, const struct wtl_stages *stages)
@@ -70,18 +71,13 @@ static void count_layers(const struct wtl_arch *arch, int first_layer, int layer
         counts[WTL_BLOCK_LAYERS + kind] = span.kind_layers[kind];
 }
 
-enum wtl_status wtl_stages_build(const struct wtl_job *job, struct wtl_stages *stages,
-                                 struct wtl_block_cost *costs, struct wtl_cost *rows,
-                                 struct wtl_error *err)
+static void build_blocks(const struct wtl_job *job, struct wtl_stages *stages,
+                         struct wtl_block_cost *costs, struct wtl_cost *rows)
 {
     struct wtl_block_ops ops;
     struct wtl_kernel_memo kernels;
 
     kernels.count = 0;
-    stages->blocks = WTL_BLOCK_LAYERS + job->arch->kind_count;
-    stages->counts[WTL_BLOCK_EMBEDDING] = stages->counts[WTL_BLOCK_HEAD] = 1;
-    stages->counts[WTL_BLOCK_MTP] = job->query->mtp;
-    count_layers(job->arch, 0, job->arch->layers, stages->counts);
     for (int block = 0; block < stages->blocks; block++) {
         if (stages->counts[block] <= 0) {
             stages->sizes[block] = (struct wtl_block_size){0};
@@ -94,6 +90,27 @@ enum wtl_status wtl_stages_build(const struct wtl_job *job, struct wtl_stages *s
         if (costs)
             wtl_block_cost(job, &ops, &stages->sizes[block], &kernels, &costs[block], rows,
                            stages->counts[block] / job->layout.pp);
+    }
+}
+
+enum wtl_status wtl_stages_build(const struct wtl_job *job, struct wtl_stages *stages,
+                                 struct wtl_block_cost *costs, struct wtl_cost *rows,
+                                 struct wtl_error *err)
+{
+    struct wtl_block_memo memo;
+
+    stages->blocks = WTL_BLOCK_LAYERS + job->arch->kind_count;
+    stages->counts[WTL_BLOCK_EMBEDDING] = stages->counts[WTL_BLOCK_HEAD] = 1;
+    stages->counts[WTL_BLOCK_MTP] = job->mtp;
+    count_layers(job->arch, 0, job->arch->layers, stages->counts);
+    if (!costs || rows) {
+        build_blocks(job, stages, costs, rows);
+        return split_layers(job, stages, err);
+    }
+    WTL_TRY(wtl_block_memo_open(&memo, job, err));
+    if (!wtl_block_memo_recall(&memo, stages->blocks, stages->sizes, costs)) {
+        build_blocks(&memo.job, stages, costs, NULL);
+        wtl_block_memo_keep(&memo, stages->blocks, stages->sizes, costs);
     }
     return split_layers(job, stages, err);
 }

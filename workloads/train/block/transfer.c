@@ -110,8 +110,7 @@ static void hide_all(const struct wtl_job *job, int direction, const struct wtl_
     struct wtl_cost *experts = &transfers[WTL_ROLE_EP_COMM - WTL_ROLE_TP_COMM];
 
     wtl_transfer_hide(&transfers[0], cover->gemm_s,
-                      job->query->async_tp ? wtl_max(framework->overlap.async_tp, tp_share)
-                                           : tp_share);
+                      job->async_tp ? wtl_max(framework->overlap.async_tp, tp_share) : tp_share);
     wtl_transfer_hide(&transfers[WTL_ROLE_CP_COMM - WTL_ROLE_TP_COMM], cover->attention_s,
                       ring ? wtl_transfer_overlap(job, framework->overlap.cp) : 0);
     if (job->dispatcher < WTL_DISPATCHER_DEEPEP)

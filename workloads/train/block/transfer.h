@@ -17,7 +17,7 @@ void wtl_transfer_hide(struct wtl_cost *transfer, double cover_s, double share);
 /* `share` if the query allows overlap, else 0. */
 static inline double wtl_transfer_overlap(const struct wtl_job *job, double share)
 {
-    return job->query->overlap ? share : 0;
+    return job->overlap ? share : 0;
 }
 
 enum { WTL_LINK_ROLES = WTL_ROLE_ETP_COMM + 1 - WTL_ROLE_TP_COMM };

@@ -1,6 +1,7 @@
 #include "workloads/train/job/job.h"
 
 #include <math.h>
+#include <string.h>
 
 /* NF4 with its scales quantised too (Dettmers et al., arXiv:2305.14314). */
 #define QLORA_BITS 4.127
@@ -273,7 +274,12 @@ static enum wtl_status resolve(struct wtl_job *job, struct wtl_error *err)
     job->how.vocab_multiple = job->framework->vocab_multiple;
     job->selective = (enum wtl_selective)job->framework->selective;
     job->adapters = job->query->finetune != WTL_FINETUNE_FULL;
-    job->frozen_bits = 0;
+    job->mtp = job->query->mtp;
+    job->tiled_mlp = job->query->tiled_mlp;
+    job->drop_tokens = job->query->drop_tokens;
+    job->fused_kernels = job->query->fused_kernels;
+    job->async_tp = job->query->async_tp;
+    job->overlap = job->query->overlap;
 
     WTL_TRY(choose_sharding(job, err));
     WTL_TRY(wtl_layout_resolve(job->query, job->arch, &job->device->cluster, job->zero,
@@ -295,7 +301,9 @@ enum wtl_status wtl_job_open(struct wtl_context *context, const struct wtl_query
 {
     const struct wtl_software *profile;
 
+    memset(job, 0, sizeof *job); /* its padding too, since it is hashed */
     job->query = query;
+    job->context = context;
     WTL_TRY(wtl_context_device(context, query, WTL_KEY_gpu, &job->device, err));
     WTL_TRY(wtl_context_arch(context, query, WTL_KEY_model, &job->arch, err));
     WTL_TRY(wtl_context_software(context, query, WTL_KEY_framework, &wtl_framework_kind,
@@ -307,7 +315,9 @@ enum wtl_status wtl_job_open(struct wtl_context *context, const struct wtl_query
 enum wtl_status wtl_job_vary(const struct wtl_job *like, const struct wtl_query *query,
                              struct wtl_job *job, struct wtl_error *err)
 {
+    memset(job, 0, sizeof *job);
     job->query = query;
+    job->context = like->context;
     job->device = like->device;
     job->arch = like->arch;
     job->framework = like->framework;

@@ -23,6 +23,7 @@ struct wtl_parameter_bytes {
 
 struct wtl_job {
     const struct wtl_query *query; /* for the keys that need no resolving */
+    struct wtl_context *context;   /* where its blocks are remembered */
     const struct wtl_device *device;
     const struct wtl_arch *arch;
     const struct wtl_framework *framework;
@@ -45,6 +46,9 @@ struct wtl_job {
     bool adapters;                /* the model's own weights are frozen */
     bool block_diffusion;         /* each sequence goes through twice, clean and noised */
     double mask_density;
+
+    /* The keys that blocks depend on, which are costed without the query. */
+    int mtp, tiled_mlp, drop_tokens, fused_kernels, async_tp, overlap;
 };
 
 enum wtl_status wtl_job_open(struct wtl_context *context, const struct wtl_query *query,
