@@ -33,7 +33,7 @@ enum wtl_status wtl_context_add_model_path(struct wtl_context *context, const ch
  * address that a getter has returned holds. */
 uint64_t wtl_context_generation(const struct wtl_context *context);
 
-enum wtl_scratch { WTL_SCRATCH_STEPS, WTL_SCRATCH_BLOCKS, WTL_SCRATCH_COUNT };
+enum wtl_scratch { WTL_SCRATCH_WEIGHTS, WTL_SCRATCH_STEPS, WTL_SCRATCH_BLOCKS, WTL_SCRATCH_COUNT };
 
 /* Zeroed memory that lasts as long as the context, of one size for each use; NULL if there is none
  * to be had. */

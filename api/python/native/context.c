@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 PyObject *native_context_type;
 size_t native_result_count;
@@ -117,16 +118,44 @@ static bool put_number(PyObject *numbers, PyObject *name, double value)
     return put;
 }
 
+static bool put_numbers(PyObject *numbers, double values[3][MAX_RESULTS], const uint8_t *ends)
+{
+    for (size_t i = 0; i < native_result_count; i++)
+        for (size_t end = 0; end < ends[i]; end++)
+            if (!put_number(numbers, result_names[i][end], values[end][i]))
+                return false;
+    return true;
+}
+
+/* An answer mostly has the keys of the last one, and copying a dict is far quicker than growing
+ * one.
+ */
 static PyObject *numbers_of(const wattline_result *result)
 {
+    static PyObject *last;
+    static uint8_t last_ends[MAX_RESULTS];
     double values[3][MAX_RESULTS];
-    PyObject *numbers = PyDict_New();
+    uint8_t ends[MAX_RESULTS] = {0};
 
     wattline_result_numbers(result, native_result_count, values[0], values[1], values[2]);
     for (size_t i = 0; i < native_result_count; i++)
-        for (size_t end = 0; numbers && end < 3 && !isnan(values[end][i]); end++)
-            if (!put_number(numbers, result_names[i][end], values[end][i]))
-                Py_CLEAR(numbers);
+        while (ends[i] < 3 && !isnan(values[ends[i]][i]))
+            ends[i]++;
+
+    const bool alike = last && memcmp(ends, last_ends, sizeof ends) == 0;
+    PyObject *numbers = alike ? PyDict_Copy(last) : PyDict_New();
+
+    if (numbers && !put_numbers(numbers, values, ends))
+        Py_CLEAR(numbers);
+    if (numbers && !alike) {
+        PyObject *old = last;
+
+        last = PyDict_Copy(numbers);
+        memcpy(last_ends, ends, sizeof ends);
+        Py_XDECREF(old);
+        if (!last)
+            Py_CLEAR(numbers);
+    }
     return numbers;
 }
 

@@ -1,7 +1,6 @@
 #include "workloads/serve/replica/memo.h"
 
 #include "base/approx.h"
-#include "base/hash.h"
 #include "workloads/serve/replica/op_memo.h"
 
 /* Enough for every size of step under the usual token budget; touched only as it fills. The
@@ -21,21 +20,11 @@ struct wtl_memo_table {
     struct wtl_op_entry ops[WTL_OP_SLOTS];
 };
 
-/* Within one generation, a description's address stands for its contents. The rest is every byte
- * of the replica before its limits, so a new member cannot be forgotten. */
-static uint64_t tag_of(const struct wtl_context *context, const struct wtl_replica *replica)
-{
-    const uint64_t generation = wtl_context_generation(context);
-
-    return wtl_hash_words(wtl_hash_words(1, &generation, sizeof generation), replica,
-                          offsetof(struct wtl_replica, token_budget));
-}
-
 enum wtl_status wtl_memo_open(struct wtl_memo *memo, struct wtl_context *context,
                               const struct wtl_replica *replica, struct wtl_error *err)
 {
     memo->table = wtl_context_scratch(context, WTL_SCRATCH_STEPS, sizeof *memo->table);
-    memo->tag = tag_of(context, replica);
+    memo->tag = wtl_replica_tag(replica, context);
     memo->by_phase = wtl_arch_has_one_phase_operators(replica->how.arch);
     memo->by_total = wtl_arch_treats_tokens_alike(replica->how.arch) &&
                      !(memo->by_phase && replica->overlap_dispatch);

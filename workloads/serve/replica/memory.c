@@ -12,7 +12,7 @@
 
 #include "base/approx.h"
 #include "model/device/device.h"
-#include "workloads/query/query.h"
+#include "workloads/query/context.h"
 
 /* Pinned copies reach about this share of a PCIe link's rate, the rest being packet overhead. */
 #define HOST_LINK_EFFICIENCY 0.8
@@ -131,17 +131,56 @@ static double pool_bytes(const struct wtl_replica *replica, double utilization, 
     }
 }
 
-void wtl_replica_size_memory(struct wtl_replica *replica, double stated_utilization)
+/* What weighing a replica sets, which takes three lowerings of its model. */
+struct weighed {
+    uint64_t tag;
+    struct wtl_stage fullest;
+    double layer_share, last_layer_share;
+    struct wtl_activations activations;
+    struct wtl_replica_memory memory;
+};
+
+static enum wtl_status weigh(struct wtl_replica *replica, struct wtl_context *context,
+                             struct wtl_error *err)
 {
+    struct weighed *last =
+        context ? wtl_context_scratch(context, WTL_SCRATCH_WEIGHTS, sizeof *last) : NULL;
+    const uint64_t tag = last ? wtl_replica_tag(replica, context) : 0;
+
+    if (context && !last)
+        return wtl_fail_no_memory(err);
+    if (last && last->tag == tag) {
+        replica->fullest = last->fullest;
+        replica->layer_share = last->layer_share;
+        replica->last_layer_share = last->last_layer_share;
+        replica->activations = last->activations;
+        replica->memory = last->memory;
+        return WTL_OK;
+    }
+    replica->activations = wtl_step_activations(&replica->how);
+    place_weights(replica);
+    split_pools(replica);
+    if (last)
+        *last = (struct weighed){tag,
+                                 replica->fullest,
+                                 replica->layer_share,
+                                 replica->last_layer_share,
+                                 replica->activations,
+                                 replica->memory};
+    return WTL_OK;
+}
+
+enum wtl_status wtl_replica_size_memory(struct wtl_replica *replica,
+                                        const struct wtl_replica_spec *spec, struct wtl_error *err)
+{
+    const double stated_utilization = spec->memory_utilization;
     const struct wtl_engine_memory *rules = &replica->engine->memory;
     struct wtl_replica_memory *memory = &replica->memory;
     const bool shares_layers =
         replica->gpus > replica->pp * (replica->expert_layers > 0 ? 1 : replica->dp);
     const double budget = replica->token_budget < WTL_NO_BUDGET ? replica->token_budget : 0;
 
-    replica->activations = wtl_step_activations(&replica->how);
-    place_weights(replica);
-    split_pools(replica);
+    WTL_TRY(weigh(replica, spec->context, err));
     memory->reserved_bytes =
         rules->reserved_bytes + (shares_layers ? rules->parallel_reserved_bytes : 0);
     memory->activation_bytes =
@@ -151,6 +190,7 @@ void wtl_replica_size_memory(struct wtl_replica *replica, double stated_utilizat
                              ? memory->limit_bytes
                              : pool_bytes(replica, rules->utilization,
                                           rules->margin_bytes + rules->margin_token_bytes * budget);
+    return WTL_OK;
 }
 
 static double share_on_gpu(const struct wtl_replica *replica)

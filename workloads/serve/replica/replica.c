@@ -2,8 +2,10 @@
 #include "workloads/serve/replica/replica.h"
 
 #include "base/approx.h"
+#include "base/hash.h"
 #include "model/device/device.h"
 #include "workloads/arch/layer.h"
+#include "workloads/query/context.h"
 
 enum { MAX_GPUS = 1 << 20, HOST_GPUS = 8 };
 
@@ -149,6 +151,16 @@ static void count_layers(struct wtl_replica *replica)
     }
 }
 
+/* Within one generation, a description's address stands for its contents. The rest is every byte
+ * of the replica before its limits, so a new member cannot be forgotten. */
+uint64_t wtl_replica_tag(const struct wtl_replica *replica, const struct wtl_context *context)
+{
+    const uint64_t generation = wtl_context_generation(context);
+
+    return wtl_hash_words(wtl_hash_words(1, &generation, sizeof generation), replica,
+                          offsetof(struct wtl_replica, token_budget));
+}
+
 enum wtl_status wtl_replica_prepare(struct wtl_replica *replica,
                                     const struct wtl_replica_spec *spec, struct wtl_error *err)
 {
@@ -188,6 +200,5 @@ enum wtl_status wtl_replica_prepare(struct wtl_replica *replica,
         spec->overlap_dispatch && replica->how.sharding.dispatch != WTL_DISPATCH_GATHER;
     wtl_arch_stage(spec->arch, 1, 0, &replica->whole);
     count_layers(replica);
-    wtl_replica_size_memory(replica, spec->memory_utilization);
-    return WTL_OK;
+    return wtl_replica_size_memory(replica, spec, err);
 }

@@ -31,7 +31,10 @@ struct wtl_offload {
     bool paged;       /* ... unless each page must first move, for want of a coherent link */
 };
 
+struct wtl_context;
+
 struct wtl_replica_spec {
+    struct wtl_context *context; /* NULL, or the owner of the next three, to remember weights in */
     const struct wtl_device *device;
     const struct wtl_arch *arch;
     const struct wtl_engine *engine;
@@ -110,7 +113,11 @@ enum wtl_status wtl_replica_prepare(struct wtl_replica *replica,
                                     const struct wtl_replica_spec *spec, struct wtl_error *err);
 
 /* Part of that: sets `fullest`, `memory` and the stages' shares. */
-void wtl_replica_size_memory(struct wtl_replica *replica, double stated_utilization);
+enum wtl_status wtl_replica_size_memory(struct wtl_replica *replica,
+                                        const struct wtl_replica_spec *spec, struct wtl_error *err);
+
+/* Stands for everything that its work and its weights depend on. */
+uint64_t wtl_replica_tag(const struct wtl_replica *replica, const struct wtl_context *context);
 
 /* What one sequence of kv_len tokens takes of memory.pool_bytes. */
 double wtl_replica_cache_bytes(const struct wtl_replica *replica, double kv_len);

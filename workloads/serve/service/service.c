@@ -162,7 +162,9 @@ static enum wtl_status prepare(struct wtl_service *service, struct wtl_context *
 
     spec.served = query->mode == WTL_MODE_CONTINUOUS || query->mode == WTL_MODE_RATE;
     spec.whole_tokens = whole_tokens(query, &spec);
+    spec.context = context;
     WTL_TRY(wtl_replica_prepare(replica, &spec, err));
+    spec.context = NULL; /* a draft may run a model of its own making */
     WTL_TRY(wtl_draft_prepare(service, context, query, &spec, err));
     replica->memory.pool_bytes -= service->draft.weight_bytes;
     replica->memory.limit_bytes -= service->draft.weight_bytes;
