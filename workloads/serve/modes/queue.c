@@ -80,6 +80,7 @@ void wtl_queue_start(struct wtl_queue *queue, const struct wtl_service *service,
     queue->instances = instances;
     queue->share = request->steps > 0 ? wtl_instance_mixed_share(service) : 0;
     queue->slots = saturated->running / instances;
+    queue->memory_bound = saturated->memory_bound;
     queue->max_rate = saturated->requests / saturated->totals.time_s / instances;
     queue->chunking = wtl_chunking_of(service, 1);
     queue->chunking.step_tokens = wtl_chunking_of(service, queue->slots).step_tokens;

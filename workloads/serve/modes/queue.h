@@ -27,6 +27,7 @@ struct wtl_queue {
     double instances;
     double share;           /* m, with one chunk in a step */
     double slots;           /* requests that can run */
+    bool memory_bound;      /* the cache sets that */
     double max_rate;        /* of one instance */
     double captured;        /* sequences in the largest step that replays a graph */
     double least_sequences; /* 1, or past the graphs if the queue is trapped there */

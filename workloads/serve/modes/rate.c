@@ -80,6 +80,21 @@ static double full_chance(double slots, double occupied, double load)
     return 1 / (1 + under * (1 - load));
 }
 
+/* Where the cache sets the slots, what they hold varies with the contexts too, as if there were
+ * 1 + cv^2 times fewer. A running request is at a uniform point of its output. */
+static double varying_slots(const struct wtl_queue *queue)
+{
+    const struct wtl_request *request = &queue->service->request;
+    const double input = request->prompt + request->cached, made = request->context - input;
+    const double made_cv2 = 4 * (1 + request->steps_cv * request->steps_cv) / 3 - 1;
+    const double variance =
+        input * input * request->prompt_cv * request->prompt_cv + made * made * made_cv2;
+
+    return queue->memory_bound
+               ? queue->slots / (1 + variance / (request->context * request->context))
+               : queue->slots;
+}
+
 /* Once every slot is taken, the queue drains at the highest rate less the arrivals. */
 static struct wtl_wait wait_for_slot(const struct wtl_queue *queue,
                                      const struct wtl_queue_state *state)
@@ -88,7 +103,7 @@ static struct wtl_wait wait_for_slot(const struct wtl_queue *queue,
     const double load = state->rate / queue->max_rate;
     const double occupied =
         queue->slots > 1 ? wtl_min(mean_decoding(queue, state) / queue->slots, load) : load;
-    const double chance = full_chance(queue->instances * queue->slots, occupied, load);
+    const double chance = full_chance(queue->instances * varying_slots(queue), occupied, load);
 
     return (struct wtl_wait){chance *
                                  variability(state->arrival_cv2 * queue->instances, cv * cv, load) /
