@@ -10,8 +10,8 @@ import pytest
 def test_the_wait_for_a_slot_follows_erlangs_formula(wattline):
     """The host takes 100 ms for any step, so each of eight slots holds a request for ten seconds."""
     ask = (
-        "infer --gpu h100-sxm --model llama-3.2-1b --calibration none --mode rate --input-tokens 16 --output-tokens 100 "
-        "--output-cv 1 --set engine.host.step=100ms --set engine.host.sequence=0 --max-running"
+        "infer --gpu h100-sxm --model llama-3.2-1b --calibration none --mode rate --input-tokens 16 "
+        "--output-tokens 100 --output-cv 1 --set engine.host.step=100ms --set engine.host.sequence=0 --max-running"
     )
     for offered in (4, 6, 7):
         queued = offered**8 / math.factorial(8) / (1 - offered / 8)

@@ -11,7 +11,7 @@ def part(wattline, command, name):
     return next(row for row in wattline.json(command)["breakdown"] if row["name"] == name)
 
 
-def test_further_rows_repeat_part_of_the_work_until_tiles_take_over(wattline):
+def test_further_rows_repeat_part_of_the_work_up_to_eight(wattline):
     ask = f"{SLOW} --gpu apple-m2-ultra --model llama-3.1-8b --set engine.factor.matmul=1 --batch"
     weights = 32 * 4096 * 14336
     for rows in (1, 8):
