@@ -36,3 +36,12 @@ def test_the_percentiles_stay_near_replay(wattline, model):
             found.append(abs(closed[name] / replayed[name] - 1))
     assert statistics.median(errors["tpot_p99_ms"]) < 0.10
     assert statistics.median(errors["ttft_p99_ms"]) < 0.18
+
+
+def test_no_stall_outlasts_a_prompt_for_every_slot(wattline):
+    ask = (
+        "infer --gpu a100-sxm-80gb --model qwen3-32b --engine sglang --mode rate --input-tokens 512 "
+        "--output-tokens 2 --input-cv 1 --output-cv 1 --max-running 32 --rate"
+    )
+    most = wattline.json(f"{ask} 0.001")["max_rate"]
+    assert wattline.json(f"{ask} {0.98 * most}")["tpot_p99_ms"] < 3 * 32 / most * 1e3

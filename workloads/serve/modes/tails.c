@@ -93,8 +93,11 @@ double wtl_step_p99_extra_s(const struct wtl_queue *queue, const struct wtl_queu
     const double batch_s = slowed * slope_above_s(queue, wtl_max(state->sequences, 2), chord_s) *
                            wtl_min(more, queue->slots - state->sequences);
     const double cv2 = (1 + spread->cv2) * lengths * slowed * slowed / others;
-    const double stalls_s =
-        (state->step_s - state->decode_s) * (WTL_NORMAL_P99 * sqrt(cv2) + 2 * skew * cv2);
+    /* A busy period ends when every slot is taken. */
+    const double most_s = (queue->slots * state->prompt_share / state->rate + spread->p99_extra_s) /
+                          wtl_max(queue->service->request.steps / lengths, 1);
+    const double stalls_s = wtl_min(
+        (state->step_s - state->decode_s) * (WTL_NORMAL_P99 * sqrt(cv2) + 2 * skew * cv2), most_s);
 
     return sqrt(batch_s * batch_s + stalls_s * stalls_s + 2 * CORRELATION * batch_s * stalls_s);
 }

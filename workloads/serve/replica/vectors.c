@@ -7,8 +7,8 @@
  *            = gemv_key_share x the cache's bytes for each query head          attention
  *
  * GDDR is slower than the SMs together, but HBM is not. The tiled kernels that take over from these
- * load no faster. No benchmark timed these kernels alone, so
- * their constants are the engine's. The limits are those of ggml at llama.cpp f5e6915c2. */
+ * load no faster. No benchmark timed any of them alone, so their constants are the engine's. The
+ * limits are those of ggml at llama.cpp f5e6915c2. */
 #include "workloads/serve/replica/vectors.h"
 
 #include "base/approx.h"
