@@ -5,6 +5,8 @@
 
 /* Coupled ranks without a prompt of their own still run the experts, about half of the work. */
 #define EXPERT_SHARE 0.5
+#define POISSON_TAIL 1e-9       /* the chance of the counts that a sum leaves out */
+#define MOST_POISSON_MEAN 700.0 /* e^-x underflows beyond it */
 
 int wtl_instance_ranks(const struct wtl_replica *replica)
 {
@@ -71,13 +73,31 @@ void wtl_instance_decode(const struct wtl_service *service, double sequences,
                        in_flight_of(replica, sequences), NULL, out);
 }
 
+/* A step of x chunks on average has 1 + K, where K is Poisson. Dealt in turn to B micro-batches,
+ * the busiest gets 1 + floor(K / B). Once K spreads over B, the remainder is uniform. */
+static double busiest_chunks(double chunks, double batches)
+{
+    const double others = wtl_max(chunks - 1, 0);
+
+    if (others > wtl_min(batches * batches / 2, MOST_POISSON_MEAN))
+        return wtl_max(1, 1 + (others - (batches - 1) / 2) / batches);
+
+    double most = 1, chance = exp(-others), beyond = 1 - chance;
+
+    for (int k = 1; beyond > POISSON_TAIL; k++) {
+        chance *= others / k;
+        beyond -= chance;
+        most += chance * floor(k / batches);
+    }
+    return most;
+}
+
 /* The busiest micro-batch also tends to have the longest prompts. */
 static double busiest_tokens(const struct wtl_request *request, const struct wtl_chunking *chunking,
                              const struct wtl_prompt_step *step, double batches)
 {
     const double chunks = step->tokens / chunking->chunk_tokens, mean = chunks / batches;
-    const double most =
-        step->packed ? wtl_ceil(mean - 1e-9) : wtl_max(1, mean + (batches - 1) / (2 * batches));
+    const double most = step->packed ? wtl_ceil(mean - 1e-9) : busiest_chunks(chunks, batches);
     const double tokens =
         most * chunking->chunk_tokens *
         wtl_longest_factor(request->prompt_cv / sqrt(most), wtl_min(chunks, batches));
