@@ -79,7 +79,7 @@ static double busiest_chunks(double chunks, double batches)
 {
     const double others = wtl_max(chunks - 1, 0);
 
-    if (others > wtl_min(batches * batches / 2, MOST_POISSON_MEAN))
+    if (batches <= 1 || others > wtl_min(batches * batches / 2, MOST_POISSON_MEAN))
         return wtl_max(1, 1 + (others - (batches - 1) / 2) / batches);
 
     double most = 1, chance = exp(-others), beyond = 1 - chance;
@@ -92,15 +92,43 @@ static double busiest_chunks(double chunks, double batches)
     return most;
 }
 
-/* The busiest micro-batch also tends to have the longest prompts. */
-static double busiest_tokens(const struct wtl_request *request, const struct wtl_chunking *chunking,
-                             const struct wtl_prompt_step *step, double batches)
+/* A router that evens out the ranks' loads sends requests where others have just ended, which is at
+ * random. Beside the first chunk, each of R ranks then gets a Poisson number, with the distribution
+ * F, and the busiest has more than k with probability 1 - F(k - 1) F(k)^(R - 1). */
+static double busiest_rank_chunks(double chunks, double ranks)
 {
-    const double chunks = step->tokens / chunking->chunk_tokens, mean = chunks / batches;
-    const double most = step->packed ? wtl_ceil(mean - 1e-9) : busiest_chunks(chunks, batches);
-    const double tokens =
-        most * chunking->chunk_tokens *
-        wtl_longest_factor(request->prompt_cv / sqrt(most), wtl_min(chunks, batches));
+    const double each = wtl_max(chunks - 1, 0) / ranks;
+
+    if (ranks == 1 || each > MOST_POISSON_MEAN)
+        return 1 + each;
+
+    double most = 1, chance = exp(-each), up_to = chance;
+
+    for (int k = 1; 1 - up_to > POISSON_TAIL; k++) {
+        const double below = up_to;
+
+        chance *= each / k;
+        up_to += chance;
+        most += 1 - below * pow(up_to, ranks - 1);
+    }
+    return most;
+}
+
+/* The busiest micro-batch has more than its turn's share by chance, or longer prompts. The two are
+ * independent, so their excesses add in quadrature. */
+static double busiest_tokens(const struct wtl_request *request, const struct wtl_chunking *chunking,
+                             const struct wtl_prompt_step *step, double ranks, double batches)
+{
+    const double chunks = step->tokens / chunking->chunk_tokens;
+    const double in_turn =
+        step->packed ? wtl_ceil(chunks / batches - 1e-9) : busiest_chunks(chunks, batches);
+    const double routed = step->packed || ranks == 1
+                              ? in_turn
+                              : busiest_chunks(busiest_rank_chunks(chunks, ranks), batches / ranks);
+    const double longest =
+        in_turn * wtl_longest_factor(request->prompt_cv / sqrt(in_turn), wtl_min(chunks, batches));
+    const double tokens = chunking->chunk_tokens *
+                          (in_turn + wtl_norm2(wtl_max(routed - in_turn, 0), longest - in_turn));
 
     return wtl_max(wtl_min(tokens, wtl_min(chunking->room_tokens, step->tokens)),
                    step->tokens / batches);
@@ -135,9 +163,9 @@ void wtl_instance_prompts(const struct wtl_service *service, const struct wtl_ch
     struct wtl_shape shape = {step.decoding / batches, mean_tokens, in_flight, 0};
 
     if (batches > 1)
-        shape.prompt_tokens =
-            wtl_clamp(busiest_tokens(&service->request, chunking, &step, batches), mean_tokens,
-                      wtl_max(wtl_prompt_room(service, round(shape.decoding) + 1), mean_tokens));
+        shape.prompt_tokens = wtl_clamp(
+            busiest_tokens(&service->request, chunking, &step, ranks, batches), mean_tokens,
+            wtl_max(wtl_prompt_room(service, round(shape.decoding) + 1), mean_tokens));
     if (ranks > 1 && shape.prompt_tokens > mean_tokens)
         shape.peer_tokens =
             wtl_min(wtl_max(mean_tokens, shape.prompt_tokens / ranks), shape.prompt_tokens);
