@@ -29,13 +29,13 @@ static const struct service {
     {1, 1, "gpu=h100-sxm model=llama-3.1-70b pp=4 input_tokens=256 output_tokens=256" VARIED},
     {1, 1.3, "gpu=h100-sxm model=llama-3.1-8b prefill_replicas=1" CHAT VARIED},
     {1, 1, "gpu=h100-sxm model=llama-3.1-8b shared_prefix_tokens=768 turns=4 think_time_s=1" CHAT VARIED},
+    {1, 1, "gpu=h200-sxm model=qwen3-30b-a3b dp=2 ep=2" CHAT},
+    {1, 1.2, "gpu=h100-sxm model=llama-3.1-70b tp=2 pp=2" CHAT VARIED},
+    {1.5, 1.5, "gpu=b200 model=deepseek-v3 dp=8 ep=8" CHAT VARIED},
 
-    /* Near saturation the closed form is too hopeful for these, as docs/serving.md says. */
-    {1, 2, "gpu=h200-sxm model=qwen3-30b-a3b dp=2 ep=2" CHAT},
+    /* Near saturation the closed form is further off for these, as docs/serving.md says. */
     {1, 2.5, "gpu=h200-sxm model=qwen3-30b-a3b prefix_hit_rate=0.5 input_tokens=2048" VARIED},
-    {1, 3.5, "gpu=h100-sxm model=llama-3.1-70b tp=2 pp=2" CHAT VARIED},
     {1.5, 5.5, "gpu=h200-sxm model=qwen3-235b-a22b dp=4 ep=4 dtype=fp8 engine=sglang" CHAT VARIED},
-    {2.5, 5, "gpu=b200 model=deepseek-v3 dp=8 ep=8" CHAT VARIED},
 };
 /* clang-format on */
 
