@@ -20,10 +20,12 @@ models:
   gemma-4-26b-a4b: google/gemma-4-26B-A4B-it
   glm-4.5: zai-org/GLM-4.5
   glm-4.5-air: zai-org/GLM-4.5-Air
+  glm-4.7-flash: zai-org/GLM-4.7-Flash
   glm-5: zai-org/GLM-5
   gpt-oss-120b: openai/gpt-oss-120b
   gpt-oss-20b: openai/gpt-oss-20b
   gpt2: openai-community/gpt2
+  granite-3.1-3b-a800m: ibm-granite/granite-3.1-3b-a800m-instruct
   granite-3.3-8b: ibm-granite/granite-3.3-8b-instruct
   granite-4.0-h-small: ibm-granite/granite-4.0-h-small
   kimi-k2: moonshotai/Kimi-K2-Instruct
