@@ -56,6 +56,19 @@ def test_loads_keep_to_the_engine_and_rates_follow_its_highest():
     assert {query["rate"] for query in queries if "rate" in query} == {"15", "30", "40"}
 
 
+def test_the_queue_that_finds_the_highest_rate_is_a_row_and_runs_once(tmp_path):
+    loop, engine = asyncio.new_event_loop(), Engine()
+    bench = Bench(engine, loop, [Machine().meter], tmp_path, "card")
+    (part,) = loads.make_parts({"rate": 1}, {"engine": "vllm"}, LIMITS, bench.highest_rate)
+    queue = next(part.queries)
+    assert (queue["mode"], engine.served) == ("offline", 0)
+    bench.measure(queue)
+    assert (next(part.queries)["mode"], engine.served) == ("rate", queue["requests"])
+    bench.highest_rate(CLOSED)
+    assert engine.served == queue["requests"] + 12
+    loop.close()
+
+
 def test_a_closed_loop_keeps_its_clients_busy():
     engine = Engine()
     served = asyncio.run(client.serve(engine.generate, CLOSED, loads.requests_of(CLOSED, LIMITS, random.Random(1))))

@@ -13,6 +13,7 @@ SHARES = {"closed": 5.0, "varied": 2.0, "rate": 3.0, "prefix": 1.0}
 RATE_RUN_S = 14.0
 _WAVES = 3  # of equal lengths, which repeat themselves
 _VARIED_WAVES = 8  # enough for the first burst to spread out
+_QUEUE = 256  # requests that find the highest rate
 _LEAST_TOKENS = 2  # TPOT needs a second token
 _SPECIAL_TOKENS = 0.02  # the share of the vocabulary, at each end, that prompts avoid
 
@@ -55,7 +56,9 @@ def _loads(part: str, highest_rate: Callable[[Row], float]) -> Iterator[Row]:
     else:
         for input_tokens, output_tokens in ((1024, 128), (256, 256)):
             traffic = {"input_tokens": input_tokens, "output_tokens": output_tokens, **spread}
-            most = highest_rate({"mode": "offline", "requests": 512, **traffic})
+            queue = {"mode": "offline", "requests": _QUEUE, **traffic}
+            yield queue  # as a row, so that it is not begun once the time is up
+            most = highest_rate(queue)
             yield from ({"mode": "rate", "rate": f"{load * most:.2g}", **traffic} for load in (0.6, 0.3, 0.8))
 
 
