@@ -41,7 +41,7 @@ static enum wtl_status find_high(struct wtl_context *context, const struct wtl_q
     struct wtl_query query;
     struct wtl_result result;
 
-    *high = (struct wtl_step_estimate){1, 1};
+    *high = (struct wtl_step_estimate){.time_s = 1, .energy_j = 1};
     wtl_query_copy(&query, given);
     query.kind = WTL_KIND_STEP;
     query.prefills = 0;
@@ -228,7 +228,7 @@ static bool fits(const struct growth *growth, uint32_t amount)
 {
     const wattline_budget *budget = &growth->budget;
     const struct wtl_step_estimate factor =
-        budget->use_high ? growth->predictor->high : (struct wtl_step_estimate){1, 1};
+        budget->use_high ? growth->predictor->high : (struct wtl_step_estimate){.time_s = 1, .energy_j = 1};
     struct wtl_sums sums = growth->batch;
 
     if (growth->by_tokens)

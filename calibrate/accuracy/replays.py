@@ -20,8 +20,8 @@ from accuracy.lines import read
 OWN = Path("data/traces/vllm")
 ENGINE_KEYS = (
     "gpu model engine engine_version dtype kv_dtype routing token_budget max_running memory_utilization cuda_graph "
-    "draft_model draft_tokens accepted_tokens "
-    "max_model_len engine.server.request engine.server.prompt_token cluster.host.speed"
+    "draft_model draft_tokens accepted_tokens max_model_len engine.graphs.tokens "
+    "engine.kernels.attention engine.server.request engine.server.prompt_token cluster.host.speed"
 )
 
 # The source, the log, its flags and its measured mean latency.

@@ -124,6 +124,16 @@ static void add_speculation(const struct wtl_draft *draft, const struct wtl_quer
     }
 }
 
+/* vLLM sizes its graphs by its limit on requests, and short prompts would then run outside them. */
+static bool shrinks_graphs(const struct wtl_service *service, double rank_running)
+{
+    const double graph_steps = 2;
+
+    return service->replica.engine->graph_prefill_tokens == 0 &&
+           graph_steps * rank_running * service->request.q_len <
+               wtl_replica_graph_tokens(&service->replica, true);
+}
+
 enum wtl_status wtl_derive_server(struct wtl_context *context, const struct wtl_query *query,
                                   const char *role, struct wtl_facts *facts, struct wtl_error *err)
 {
@@ -160,6 +170,7 @@ enum wtl_status wtl_derive_server(struct wtl_context *context, const struct wtl_
                wtl_arch_experts(spec.arch));
     SET("max_running", running);
     SET("rank_running", ceil(running / query->dp));
+    SET_IF(shrinks_graphs(&service, ceil(running / query->dp)), "engine.graphs.tokens", spec.engine->graph_tokens);
     SET_IF(query->token_budget > 0, "replica_budget", (double)query->token_budget * query->dp);
     SET("max_model_len", wtl_or(query->max_model_len, longest_request(&service, query)));
     SET("total_context", wtl_facts_number(facts, "max_model_len", NAN) * wtl_or(running, 1));

@@ -67,6 +67,16 @@ static void resolve_layout(struct wtl_facts *facts)
         SET("max_model_len", floor(NUMBER("total_context", NAN) / NUMBER("max_running", 1)));
 }
 
+static void resolve_graphs(struct wtl_facts *facts)
+{
+    const double tokens =
+        NUMBER("graph_steps", NAN) * NUMBER("rank_running", NAN) * (1 + NUMBER("draft_tokens", 0));
+
+    if (tokens < NUMBER("usual_graph_tokens", 0) && !IS("cuda_graph", "0") &&
+        !wtl_facts_get(facts, "engine.graphs.tokens"))
+        SET("engine.graphs.tokens", tokens);
+}
+
 static void resolve_offload(struct wtl_facts *facts, const struct wtl_arch *arch,
                             struct wtl_query *query)
 {
@@ -207,6 +217,7 @@ enum wtl_status wtl_facts_resolve(struct wtl_context *context, const char *model
         resolve_job(facts, arch);
     } else {
         resolve_layout(facts);
+        resolve_graphs(facts);
         if (arch && wtl_arch_experts(arch) == 0)
             wtl_facts_set(facts, "ep", NULL);
         if (arch)

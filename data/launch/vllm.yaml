@@ -5,7 +5,8 @@ programs: [vllm, "*/bin/vllm", "vllm.entrypoints.*", "*vllm-openai*"]
 operand: model
 quantises: true
 nodes_note: Run it on each node with NODE_RANK and MASTER_ADDR set, and with --headless on all but the first
-defaults: {engine: vllm}
+# config/vllm.py captures graphs of up to two steps' worth of max-num-seqs, if that is less than usual.
+defaults: {engine: vllm, graph_steps: 2, usual_graph_tokens: 512}
 options:
   - {name: config, file: vllm, read_only: true}
   - {name: model|model-tag, fact: model}
@@ -29,6 +30,7 @@ options:
   - {name: max-num-seqs, fact: rank_running}
   - {name: max-num-batched-tokens, fact: token_budget}
   - {name: gpu-memory-utilization, fact: memory_utilization}
+  - {name: max-cudagraph-capture-size|compilation-config.max_cudagraph_capture_size, fact: engine.graphs.tokens}
   - {name: enforce-eager, fact: cuda_graph, means: 0}
   - {name: cpu-offload-gb, fact: offload_gib}
   - name: speculative-config.method|spec-method

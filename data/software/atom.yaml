@@ -19,6 +19,7 @@ host:
   sequence: 8 us
   worker: 0.3 ms
   overlap: 0.9
+  own_workers: true
   launch: 25 us
   expert_layer: 0.5 ms
 server: {request: 20 ms, prompt_token: 2 us, serial: 1 ms, stream: 25 us, handover: 100 ms}

@@ -13,7 +13,7 @@ kernels:
   decode_attention: vllm
   collectives: vllm
   hides_shared_experts: true
-  routing_time: 5 us
+  routing_time: 1 us  # a trace of 0.26 shows one copy beside the router and the experts
   fp8_cache: with-fp4  # such checkpoints declare it
   sampling_passes: 4
 # Its own default is gather everywhere but on Blackwell. Across hosts a launch names DeepEP.
@@ -30,12 +30,16 @@ host:
   sequence: 16 us
   worker: 0.3 ms
   overlap: 0.98  # scheduling runs a step ahead: recorded steps on a slow host take only the GPU's time
+  own_workers: true  # v1/executor/multiproc_executor.py
   launch: 25 us
+  compiled_layer: 0.35 ms  # compilation/piecewise_backend.py and Inductor's wrappers, for each piece
   expert_layer: 0.5 ms
+  shared_expert: 0.35 ms  # it runs inside the experts' custom op, and so is not compiled
   graph_piece: 0.15 ms
   recurrent_layer: 0.5 ms
   tower_layer: 0.5 ms  # data/traces/vllm/towers.csv, at that host's speed
-server: {request: 20 ms, prompt_token: 2 us, serial: 1 ms, stream: 25 us, handover: 100 ms}
+# `request` is what HTTP added to the recorded runs of one client.
+server: {request: 6 ms, prompt_token: 2 us, serial: 1 ms, stream: 25 us, handover: 100 ms}
 scheduler:
   token_budget: 8192
   max_sequences: 1024
@@ -55,12 +59,13 @@ eras:
     host: {overlap: 0.3}
     fuses: {reduce_norm: false}
     kernels:
+      routing_time: 5 us
       expert_padding: 1  # fused_moe/deep_gemm_utils.py gives spare rows to expert 0, and later to none
       sampling_passes: 16  # top-p sorts the vocabulary
   "0.7":  # the V0 engine, with output handled while the next step runs
     kernels: {hides_shared_experts: false, expert_padding: 0}
     graphs: {tokens: 256, prefills: false}
-    host: {step: 1.5 ms, sequence: 30 us, worker: 1 ms}
+    host: {step: 1.5 ms, sequence: 30 us, worker: 1 ms, compiled_layer: 0, shared_expert: 0}
     scheduler:
       max_sequences: 256
       chunks_prefill: false

@@ -21,6 +21,9 @@ static const struct wtl_field fields[] = {
      .help = "share of that energy that a FLOP on an empty row of a tile takes"},
     {REAL(vector_j_per_flop, WTL_PLAIN), .initial = 6e-12, .prior_sd = 0.7,
      .help = "joules of a FLOP on the vector units"},
+    /* Marlin's dequant.h masks, subtracts and scales two weights at a time. Its time is mostly stalls. */
+    {REAL(widening_flops, WTL_PLAIN), .initial = 4, .prior_sd = 0.5,
+     .help = "vector FLOPs that take as much energy as widening one weight"},
     {REAL(dram_j_per_byte, WTL_PLAIN), .initial = 90e-12, .prior_sd = 0.5,
      .help = "joules of a byte between device memory and L2"},
     {REAL(l2_j_per_byte, WTL_PLAIN), .initial = 30e-12, .prior_sd = 0.7,

@@ -13,6 +13,7 @@ struct wtl_power_constants {
     double narrow_energy;
     double padding_energy;
     double vector_j_per_flop;
+    double widening_flops;
     double dram_j_per_byte;
     double l2_j_per_byte;
     double link_j_per_byte;

@@ -21,11 +21,21 @@ static struct wtl_math math_of(const struct wtl_device *device, const struct wtl
     return wtl_math_of(device, &(struct wtl_precision){dtype, dtype, 32});
 }
 
+/* BLOCK_M and TILE_SIZE in vLLM 0.26's triton_unified_attention.py. Every 16 packed rows then read
+ * all their keys from L2, and are too few for a warpgroup's instructions. */
+static const struct wtl_tile SMALL_TRITON_TILE = {16, 32, 0};
+
+static bool has_small_tiles(const struct wtl_op *op)
+{
+    return op->kind == WTL_OP_ATTENTION && op->build.kernel == WTL_KERNEL_TRITON &&
+           wtl_backends[op->build.backend].small_triton_tiles && !wtl_attention_is_decode(&op->attention);
+}
+
 static void apply_traits(const struct wtl_device *device, const struct wtl_op *op,
                          struct wtl_attention_plan *plan)
 {
     struct wtl_attention *shape = &plan->shape;
-    const bool by_warps = device->gpu.mma <= WTL_MMA_WARP || wtl_kernels[op->build.kernel].by_warps;
+    const bool by_warps = device->gpu.mma <= WTL_MMA_WARP || wtl_kernels[op->build.kernel].by_warps || has_small_tiles(op);
     const bool mla = op->kind == WTL_OP_MLA_PREFILL || op->kind == WTL_OP_MLA_DECODE;
 
     plan->tensor_share = by_warps && !plan->math.vector ? WARP_SHARE[device->gpu.mma] : 1;
@@ -157,6 +167,8 @@ static void lay_out(const struct wtl_device *device, const struct wtl_op *op,
             wtl_doubled_to(plan->rows, least_rows(device, op, plan), v_dim > 256 ? 64 : 128);
         plan->tile_n = v_dim > 128 ? 64 : 128;
     }
+    if (!tile && has_small_tiles(op))
+        tile = &SMALL_TRITON_TILE;
     if (tile) {
         plan->tile_m = tile->m;
         plan->tile_n = tile->n;

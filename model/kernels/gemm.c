@@ -67,15 +67,16 @@ struct shape {
     double batch, rows, columns, depth;
 };
 
-static struct shape shape_of(const struct wtl_gemm *gemm)
+static struct shape shape_of(const struct wtl_op *op)
 {
+    const struct wtl_gemm *gemm = &op->gemm;
     const double batch = wtl_or(gemm->batch, 1);
 
     if (gemm->pass == WTL_BACKWARD_INPUT)
         return (struct shape){batch, gemm->m, gemm->k, gemm->n};
     if (gemm->pass == WTL_BACKWARD_WEIGHT)
         return (struct shape){batch, gemm->k, gemm->n, gemm->m};
-    return (struct shape){batch, gemm->m, gemm->n, gemm->k};
+    return (struct shape){batch, wtl_max(gemm->m, wtl_kernels[op->build.kernel].least_rows), gemm->n, gemm->k};
 }
 
 static inline float smaller(float a, float b)
@@ -188,8 +189,8 @@ static void add_compute(const struct wtl_device *device, const struct wtl_gemm_c
     terms->compute_s = wtl_mix(even.time_s, demand->tiled_s, constants->tile_hardness);
     /* Energy follows the even tile, so that throttling adds no steps of its own. */
     demand->activity.l2_bytes = even.l2_bytes;
-    demand->activity.vector_flops =
-        even.widen_flops + (math->dtype == WTL_FP32 ? demand->flops : 0);
+    demand->activity.vector_flops = math->dtype == WTL_FP32 ? demand->flops : 0;
+    demand->activity.widened_weights = even.widened_weights;
     demand->activity.padding_flops =
         demand->activity.tensor_flops * wtl_product_padding(device, math, shape->rows);
     terms->fixed_s = device->chip.launch_s + constants->fill_s;
@@ -329,7 +330,7 @@ static enum wtl_regime regime_of(const struct wtl_math *math)
 static void set_demand(const struct wtl_device *device, const struct wtl_op *op,
                        const struct wtl_tile *tile, struct wtl_demand *demand)
 {
-    const struct shape shape = shape_of(&op->gemm);
+    const struct shape shape = shape_of(op);
     struct wtl_math math = wtl_math_of(device, &op->precision);
 
     if (op->gemm.pass == WTL_BACKWARD_WEIGHT) { /* both operands are activations */
@@ -345,7 +346,7 @@ static void set_demand(const struct wtl_device *device, const struct wtl_op *op,
                          shape.batch * shape.columns *
                              (shape.depth * math.weight_bytes + shape.rows * math.output_bytes);
 
-    demand->flops = 2 * inputs * shape.columns;
+    demand->flops = wtl_op_flops(op);
     demand->launches = 1;
     add_compute(device, constants, &math, &shape, &product, demand);
     demand->terms.serial = constants->serial;

@@ -210,7 +210,8 @@ static void average_activity(const struct wtl_moe *moe, const struct wtl_expert_
     const double weights = wtl_min(wtl_moe_experts_touched(moe) / (ep * load->touched), 1);
 
     activity->tensor_flops *= slots;
-    activity->vector_flops *= weights;
+    activity->vector_flops *= slots;
+    activity->widened_weights *= weights;
     activity->dram_bytes *= weights;
     activity->l2_bytes *= wtl_mix(weights, slots, 0.5);
 }

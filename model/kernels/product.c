@@ -59,7 +59,7 @@ struct wtl_even wtl_product_even(const struct wtl_device *device,
     return (struct wtl_even){
         .time_s = wtl_norm2(loop_s + store_s, chain_s),
         .l2_bytes = (fed_bytes + stored_bytes) * device->gpu.sms,
-        .widen_flops = widen_flops * device->gpu.sms,
+        .widened_weights = math->widened ? weights * device->gpu.sms : 0,
     };
 }
 
@@ -98,7 +98,7 @@ double wtl_demand_product(const struct wtl_device *device,
 
     /* Padding multiplies zeros, which takes time but little energy. */
     wtl_demand_multiply(math, 2 * product->tiles * area * product->useful * product->depth, demand);
-    demand->activity.vector_flops += blocks * widen_flops;
+    demand->activity.widened_weights += widen_flops > 0 ? blocks * depth * product->tile_n : 0;
     demand->activity.l2_bytes +=
         blocks * (strip_bytes + area * product->useful * math->output_bytes);
     demand->tile = (struct wtl_tile){product->tile_m, product->tile_n, step};

@@ -23,7 +23,7 @@ double wtl_demand_product(const struct wtl_device *device,
 /* A product if the library had a tile for every shape. All of it is smooth in each size. */
 struct wtl_even {
     double time_s; /* of an SM */
-    double l2_bytes, widen_flops;
+    double l2_bytes, widened_weights;
 };
 struct wtl_even wtl_product_even(const struct wtl_device *device,
                                  const struct wtl_gemm_constants *constants,

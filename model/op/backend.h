@@ -41,6 +41,7 @@ struct wtl_backend_traits {
 
     bool always_sparse; /* a prompt too short for the indexer to drop a key goes the sparse way too
                          */
+    bool small_triton_tiles; /* its Triton attention runs prompts on a decode's tile of 16 x 32 */
     bool narrow_state; /* a recurrent state has the activations' type unless it is told otherwise */
 };
 

@@ -64,6 +64,7 @@ struct wtl_activity {
     double padding_flops; /* on empty rows, against operands that are fetched all the same */
     double tensor_bits;   /* width of the operands of both */
     double vector_flops;
+    double widened_weights; /* each time that one is loaded */
     double dram_bytes;
     double l2_bytes; /* between L2 and the SMs */
     double link_bytes;

@@ -21,6 +21,8 @@ struct wtl_kernel_traits {
     unsigned families;      /* a bit for each that it implements */
     enum wtl_mma least_mma; /* of the GPUs that it runs on */
 
+    double least_rows; /* of a product: it has no kernel for fewer, so those take as long */
+
     /* Attention. */
     double head_step;      /* heads are padded to a multiple of this; 0: to a power of two */
     bool by_warps;         /* written in warp-level instructions, whatever the GPU has */

@@ -32,7 +32,7 @@ static struct wtl_step_estimate step(const void *self, const struct wtl_sequence
         if (sequences[i].new_tokens)
             time_s +=
                 1e-4 * sequences[i].new_tokens + world.cached_token_s * sequences[i].cached_tokens;
-    return (struct wtl_step_estimate){time_s, 500 * time_s};
+    return (struct wtl_step_estimate){.time_s = time_s, .energy_j = 500 * time_s};
 }
 
 static double cache_bytes(const void *self, double tokens)

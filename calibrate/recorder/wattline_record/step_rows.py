@@ -27,6 +27,8 @@ _SETUP = [
     "routing",
     "cuda_graph",
     "token_budget",
+    "engine.graphs.tokens",
+    "engine.kernels.attention",
     "cluster.host.speed",
 ]
 _SHAPE = ["batch", "q_len", "kv_len", "prefills", "prefill_q_len", "prefill_kv_len"]

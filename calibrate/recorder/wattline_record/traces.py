@@ -18,7 +18,7 @@ _QUERY = {
     "step": "model engine dtype batch q_len kv_len prefills prefill_q_len prefill_kv_len cuda_graph",
     "infer": "model engine dtype mode batch input_tokens output_tokens",
     "vllm": "model engine engine_version dtype kv_dtype tp pp dp ep routing token_budget max_running "
-    "memory_utilization max_model_len cuda_graph engine.server.request "
+    "memory_utilization max_model_len cuda_graph engine.graphs.tokens engine.server.request "
     "engine.server.prompt_token mode batch rate requests input_tokens output_tokens input_cv output_cv "
     "shared_prefix_tokens",
     "train": "model framework dtype gpus optimizer micro_batch global_batch seq_len recompute",

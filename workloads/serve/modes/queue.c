@@ -1,50 +1,17 @@
 #include "workloads/serve/modes/queue.h"
 
 #include "base/approx.h"
-#include "workloads/serve/service/lengths.h"
 
 enum { MOST_REFINEMENTS = 3 };
 #define ACCURATE 0.02  /* a curve that predicts a costed step this well is not refined again */
 #define TOLERANCE 1e-7 /* of a root; a fit differentiates it */
 #define MOST_SHARE 0.9999
+#define MOST_FEEDBACK 0.9
 #define REACH_SD 3.0 /* how far above its mean a batch strays, within minutes */
-#define RARE 0.005   /* a share of steps that is too small to cost apart */
-
-/* A step past the graph limit launches every kernel, and may take several times as long, so the
- * mean step is not the step of the mean size. Steps of x chunks on average have 1 + Poisson(x - 1)
- * of them; those on each side of the limit are costed apart. */
-static void cost_prompts(struct wtl_queue *queue, struct wtl_prompt_step step)
-{
-    const struct wtl_service *service = queue->service;
-    const struct wtl_request *request = &service->request;
-    const double chunks = wtl_max(step.tokens / queue->chunking.chunk_tokens, 1);
-    const double cv = sqrt((request->prompt_cv * request->prompt_cv + 1 - 1 / chunks) / chunks);
-    const double room =
-        wtl_replica_graph_tokens(&service->replica, true) - step.decoding * request->q_len;
-    const bool straddles = !step.packed && cv > 0 && room >= 1 && queue->chunking.chunks == 1 &&
-                           wtl_micro_batches(&service->replica, INFINITY) == 1;
-    const struct wtl_length_split split =
-        straddles ? wtl_split_lengths(cv, room / step.tokens) : (struct wtl_length_split){0};
-    struct wtl_prompt_step part = step;
-    struct wtl_costed below;
-
-    if (split.share_below < RARE || split.share_below > 1 - RARE) {
-        wtl_instance_prompts(service, &queue->chunking, step, &queue->decode, &queue->prefill);
-        return;
-    }
-    part.tokens = step.tokens * split.mean_below;
-    wtl_instance_prompts(service, &queue->chunking, part, &queue->decode, &below);
-    part.tokens = step.tokens * split.mean_above;
-    wtl_instance_prompts(service, &queue->chunking, part, &queue->decode, &queue->prefill);
-    wtl_totals_add(&below.totals, &below.totals, split.share_below - 1);
-    wtl_totals_add(&below.totals, &queue->prefill.totals, 1 - split.share_below);
-    queue->prefill.totals = below.totals;
-    queue->prefill.shape.prompt_tokens = step.tokens;
-}
 
 static void add_prompt_knot(struct wtl_queue *queue, struct wtl_prompt_step step)
 {
-    cost_prompts(queue, step);
+    wtl_instance_prompts(queue->service, &queue->chunking, step, &queue->decode, &queue->prefill);
     wtl_curve_add(&queue->prompt_times, step.tokens,
                   wtl_max(queue->prefill.totals.time_s - step.decoding * queue->sequence_s,
                           queue->prefill.totals.time_s / 100));
@@ -105,8 +72,8 @@ void wtl_queue_start(struct wtl_queue *queue, const struct wtl_service *service,
                       queue->slots * request->prompt / saturated->prefill_steps,
                       saturated->prefill.totals.time_s);
     else if (most_tokens > 2 * queue->chunking.chunk_tokens)
-        add_prompt_knot(queue, (struct wtl_prompt_step){0, most_tokens, true});
-    add_prompt_knot(queue, (struct wtl_prompt_step){0, queue->chunking.chunk_tokens, false});
+        add_prompt_knot(queue, (struct wtl_prompt_step){.tokens = most_tokens, .packed = true});
+    add_prompt_knot(queue, (struct wtl_prompt_step){.tokens = queue->chunking.chunk_tokens});
 }
 
 /* Each chunk of a step falls on any of its micro-batches, and the others go on decoding. */
@@ -134,8 +101,22 @@ static double prompts_time_s(const struct wtl_queue *queue, const struct wtl_que
     return wtl_max(time_s, queue->share * state->decode_s);
 }
 
+/* Steps with prompts vary, as the power e of their tokens. Those vary with the prompts' lengths and
+ * number, and the number also with the step before: by the share g = e L c u / x of its variation. */
+static double prompts_cv2(const struct wtl_queue *queue, const struct wtl_queue_state *state, double during)
+{
+    const double tokens = state->chunks * queue->chunking.chunk_tokens;
+    const double more = wtl_min(2 * tokens, wtl_max(queue->chunking.step_tokens, tokens));
+    const double power = wtl_clamp((wtl_curve_time_s(&queue->prompt_times, more) - wtl_curve_time_s(&queue->prompt_times, tokens)) / state->prompts_s, 0, 1);
+    const double cv = queue->service->request.prompt_cv;
+    const double carried = power * wtl_min(during / state->chunks, MOST_FEEDBACK);
+
+    return power * power * (cv * cv + 1 - 1 / state->chunks) / state->chunks / (1 - carried * carried);
+}
+
 /* A step of length t is followed by one with prompts with probability 1 - e^(-L t), which makes a
- * two-state chain. Arrivals that are more regular coincide less. */
+ * two-state chain. For a t that is gamma, the mean of e^(-L t) is (1 + L t cv^2)^(-1 / cv^2).
+ * Arrivals that are more regular coincide less. */
 static double excess_chunks(void *self, double chunks)
 {
     struct solver *solver = self;
@@ -147,8 +128,10 @@ static double excess_chunks(void *self, double chunks)
     const double during = state->rate * solver->queue->chunking.chunks * state->prompts_s;
     const double between = state->rate * state->decode_s;
     const double first = between > 1e-9 ? between / -expm1(-between) : 1;
+    const double cv2 = wtl_max(prompts_cv2(solver->queue, state, during), 1e-9);
+    const double none = exp(-log1p(during * cv2) / cv2);
     const double others =
-        wtl_max(during + exp(-during) * first - 1, 0) * wtl_min(state->arrival_cv2, 1);
+        wtl_max(during + none * first - 1, 0) * state->bunching;
     const double room = solver->most_chunks - 1;
     const double fitted = others > 0 && room > 0 ? others * room / wtl_norm4(others, room) : 0;
 
@@ -206,11 +189,13 @@ struct wtl_queue_state wtl_queue_solve(const struct wtl_queue *queue, double rat
                                        double arrival_cv)
 {
     const struct wtl_chunking *chunking = &queue->chunking;
-    /* Dealt in turn to k instances, arrivals have gaps that are sums of k. */
+    /* Dealt evenly to k instances, arrivals have gaps that are sums of k. They still bunch, since a
+     * router sends several to the one that is behind. */
     struct solver solver = {
         .queue = queue,
         .state = {.rate = rate / queue->instances,
                   .arrival_cv2 = arrival_cv * arrival_cv / queue->instances,
+                  .bunching = wtl_min(arrival_cv * arrival_cv, 1),
                   .sequences = 1},
         .most_chunks =
             chunking->chunks > 0
@@ -237,6 +222,15 @@ static bool is_off(double predicted_s, double costed_s)
     return fabs(predicted_s - costed_s) > ACCURATE * costed_s;
 }
 
+/* A step with prompts follows a decode step unless the engine was idle, or it follows another. */
+static double head_start_s(const struct wtl_queue *queue, const struct wtl_queue_state *state)
+{
+    if (queue->service->request.steps <= 0)
+        return 0;
+    return queue->decode.step.spare_s * -expm1(1 - state->sequences) *
+           exp(-state->rate * queue->chunking.chunks * state->prompts_s);
+}
+
 /* A batch that varies is costed half way between two whole ones, which gives it the mean padding
  * and lets nearby rates share the work. */
 bool wtl_queue_refine(struct wtl_queue *queue, const struct wtl_queue_state *state)
@@ -260,8 +254,10 @@ bool wtl_queue_refine(struct wtl_queue *queue, const struct wtl_queue_state *sta
     }
     if (service->request.prompt > 0) {
         const struct wtl_prompt_step step = {
-            wtl_queue_mixed_share(queue, state) * (state->sequences - 1),
-            round(state->chunks * queue->chunking.chunk_tokens), false};
+            .decoding = wtl_queue_mixed_share(queue, state) * (state->sequences - 1),
+            .tokens = round(state->chunks * queue->chunking.chunk_tokens),
+            .head_start_s = head_start_s(queue, state),
+        };
 
         add_prompt_knot(queue, step);
         off = off || is_off(state->prompts_s, queue->prefill.totals.time_s);
@@ -281,9 +277,19 @@ static struct wtl_queue_state converge(struct wtl_queue *queue, double rate, dou
     return state;
 }
 
+static double growth_to_graphs(const struct wtl_queue *queue, const struct wtl_queue_state *state)
+{
+    if (state->sequences >= queue->captured)
+        return 0;
+
+    const double longer = wtl_curve_time_s(&queue->decode_times, queue->captured) / state->decode_s;
+
+    return wtl_clamp((longer - 1) / (queue->captured / state->sequences - 1), 0, MOST_FEEDBACK);
+}
+
 /* A batch that outgrows the graphs slows every step, so more requests stay. That can be a second
- * steady state, which prevails if it is the harder one to leave. With rate.c's feedback g, a
- * batch's variance is n / (1 - g), or n T / t(1). */
+ * steady state, which prevails if it is the harder one to leave. A batch's variance is
+ * n (T / t) / (1 - g), where t grows as the power g of the batch. */
 struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, double arrival_cv)
 {
     const struct wtl_service *service = queue->service;
@@ -296,8 +302,7 @@ struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, do
         return state;
 
     const double beyond = queue->captured + wtl_micro_batches(&service->replica, INFINITY);
-    const double reach = state.sequences + REACH_SD * sqrt(state.sequences * state.step_s /
-                                                           queue->single.totals.time_s);
+    const double reach = state.sequences + REACH_SD * sqrt(state.sequences * state.step_s / state.decode_s / (1 - growth_to_graphs(queue, &state)));
 
     if (state.sequences >= beyond || reach < beyond || beyond >= queue->slots)
         return state;

@@ -53,8 +53,9 @@ static void shape_opening(struct wtl_waves *run)
         .count = isfinite(run->load.requests),
         .size = size,
         .steps = steps,
-        .step = {run->share * wtl_min(done, size * request->steps / 2 / steps), tokens / steps,
-                 true},
+        .step = {.decoding = run->share * wtl_min(done, size * request->steps / 2 / steps),
+                 .tokens = tokens / steps,
+                 .packed = true},
     };
 }
 
@@ -103,6 +104,7 @@ static void add_wave(struct wtl_waves *run, struct wtl_wave *wave, const struct 
     const double steps = wave->count * wave->steps;
 
     wave->time_s = costed->totals.time_s;
+    wave->late_s = costed->totals.late_s;
     wtl_curve_add(&run->prompt_times, wave->step.tokens, wave->time_s);
     wtl_totals_add(&out->totals, &costed->totals, steps);
     run->decoding_s += steps * wave->step.decoding * wave->time_s;
@@ -129,11 +131,21 @@ static void add_lead(struct wtl_waves *run, struct wtl_outcome *out)
         wtl_totals_add_as(&out->totals, &out->prefill.totals, weight, WTL_USE_PREFILL);
     } else {
         wtl_instance_prompts(run->service, &run->chunking,
-                             (struct wtl_prompt_step){0, tokens, true}, NULL, &alone);
+                             (struct wtl_prompt_step){.tokens = tokens, .packed = true}, NULL, &alone);
         run->lead_s = alone.totals.time_s;
         wtl_totals_add(&out->totals, &alone.totals, 1);
     }
     wtl_curve_add(&run->prompt_times, tokens, run->lead_s);
+}
+
+/* Only the steps with prompts that follow a decode step have one. */
+static double head_start_s(const struct wtl_waves *run, const struct wtl_costed *decode)
+{
+    const struct wtl_wave *wave = &run->later;
+
+    if (run->service->request.steps <= 0 || wave->step.packed || run->slots.running < 2)
+        return 0;
+    return decode->step.spare_s * wtl_max(1 - wave->steps / wave->window, 0);
 }
 
 /* Leaves out->prefill as the later waves' step, if there are any. */
@@ -154,7 +166,8 @@ static void add_prompts(struct wtl_waves *run, struct wtl_outcome *out)
         const double left = run->requests * run->service->request.steps - decodes_in(opening);
 
         later->step.decoding = wtl_min(later->step.decoding, left / (later->count * later->steps));
-        if (opening->count > 0 && later->step.tokens == opening->step.tokens &&
+        later->step.head_start_s = head_start_s(run, &out->decode);
+        if (opening->count > 0 && later->step.packed && later->step.tokens == opening->step.tokens &&
             later->step.decoding == opening->step.decoding)
             out->prefill = costed;
         else

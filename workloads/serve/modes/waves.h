@@ -44,6 +44,7 @@ struct wtl_wave {
     double window; /* w */
     struct wtl_prompt_step step;
     double time_s; /* of one such step */
+    double late_s; /* by which it delays the tokens of the one before */
 };
 
 struct wtl_waves {

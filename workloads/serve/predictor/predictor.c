@@ -161,6 +161,9 @@ static struct wtl_step_estimate finish(const struct wtl_predictor *predictor,
     const double tilt_s = TILT_S * (load.tokens + totals->decode_keys + totals->prefill_keys);
 
     wtl_throttle_settle(&predictor->throttle, amounts, &pace, &estimate.time_s, &estimate.energy_j);
+    estimate.spare_s =
+        pace.runs_ahead * ((estimate.time_s > pace.issue_s ? estimate.time_s : wtl_min(work.cost.time_s + pace.wait_s, pace.issue_s)) - pace.issue_s);
+    estimate.holding_s = pace.holding_s;
     estimate.time_s += tilt_s;
     estimate.energy_j =
         predictor->replica.gpus * (estimate.energy_j + tilt_s * predictor->device.power_limit_w);
@@ -226,8 +229,8 @@ struct wtl_step_estimate wtl_predict_ranks(const struct wtl_predictor *predictor
                                            const struct wtl_sequences *ranks, double in_flight)
 {
     const int count = predictor->replica.dp;
-    struct wtl_step_estimate mean = {0};
-    double slowest_s = 0, most_decodes = 0, mean_prefill_tokens = 0;
+    struct wtl_step_estimate mean = {0}, slowest = {0};
+    double most_decodes = 0, mean_prefill_tokens = 0;
 
     if (count == 1)
         return wtl_predict_sequences(predictor, ranks, in_flight);
@@ -242,10 +245,11 @@ struct wtl_step_estimate wtl_predict_ranks(const struct wtl_predictor *predictor
             predictor, &ranks[rank],
             wtl_max(most_decodes * predictor->decode_width + mean_prefill_tokens, 1), in_flight);
 
-        slowest_s = wtl_max(slowest_s, step.time_s);
+        if (step.time_s > slowest.time_s)
+            slowest = step;
         mean.time_s += step.time_s / count;
         mean.energy_j += step.energy_j / count;
     }
-    return (struct wtl_step_estimate){slowest_s, mean.energy_j + (slowest_s - mean.time_s) *
-                                                                     predictor->waiting_w};
+    slowest.energy_j = mean.energy_j + (slowest.time_s - mean.time_s) * predictor->waiting_w;
+    return slowest;
 }

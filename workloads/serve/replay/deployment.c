@@ -43,7 +43,7 @@ static struct wtl_step_estimate pipelined_step(const void *self, const struct wt
         mean.time_s += step.time_s / (double)batches;
         mean.energy_j += step.energy_j / (double)batches;
     }
-    return (struct wtl_step_estimate){slowest_s, mean.energy_j + (slowest_s - mean.time_s) *
+    return (struct wtl_step_estimate){.time_s = slowest_s, .energy_j = mean.energy_j + (slowest_s - mean.time_s) *
                                                                      predictor->waiting_w};
 }
 
@@ -87,7 +87,7 @@ static struct wtl_server_model model_of(const struct wtl_predictor *predictor,
         .max_running = (size_t)wtl_clamp(replica->max_sequences, 1, budget),
         .policy = replica->policy,
         .decode_tokens = predictor->decode_gain,
-        .request_s = engine->front_end.request_s * host_scale(predictor),
+        .request_s = wtl_replica_request_s(replica, 0),
         .prompt_token_s = engine->front_end.prompt_token_s * host_scale(predictor),
         .queued_steps = wtl_steps_waited(&engine->scheduler),
         .block_tokens = block_tokens,

@@ -191,17 +191,21 @@ static double decodes_in(const struct wtl_rank *rank)
     return (double)count;
 }
 
-/* Prompts that go alone hold up the micro-batches that they fill. The others still decode. */
-static void stall_decodes(struct wtl_rank *rank, double prompt_tokens)
+/* Prompts that go alone hold up the micro-batches that they fall on, each on any of B, and the
+ * others still decode. Multiples of the golden ratio spread that share over the requests. */
+static void stall_decodes(struct wtl_rank *rank, int prompts, double prompt_tokens)
 {
+    const double golden = 0.6180339887498949;
     const struct wtl_server_model *model = rank->server->model;
-    const size_t stages = (size_t)wtl_max(model->stages, 1);
-    const size_t filled = (size_t)wtl_ceil((double)stages * prompt_tokens / model->token_budget);
+    const double stalled = wtl_max(1 - pow(1 - 1 / wtl_max(model->stages, 1), prompts),
+                                   prompt_tokens / model->token_budget);
 
-    for (size_t i = 0; i < rank->running_count; i++)
-        if (wtl_entry_is_decoding(rank->running[i]) &&
-            (i + rank->running_count) % stages < (filled ? filled : 1))
+    for (size_t i = 0; i < rank->running_count; i++) {
+        const double place = golden * (double)(i + rank->running_count);
+
+        if (wtl_entry_is_decoding(rank->running[i]) && place - floor(place) < stalled)
             rank->batch[i].new_tokens = 0;
+    }
 }
 
 enum wtl_status wtl_schedule(struct wtl_rank *rank, bool *decodes_only, struct wtl_error *err)
@@ -211,6 +215,7 @@ enum wtl_status wtl_schedule(struct wtl_rank *rank, bool *decodes_only, struct w
     const double decodes = decodes_in(rank);
     const double budget = wtl_policy_prompt_room(&model->policy, model->token_budget, decodes);
     double prefill = 0;
+    int prompts = 0; /* each of a pipeline's micro-batches has a first */
 
     evict_prefixes(rank);
     for (size_t i = 0; i < rank->running_count; i++) {
@@ -219,8 +224,9 @@ enum wtl_status wtl_schedule(struct wtl_rank *rank, bool *decodes_only, struct w
 
         if (!wtl_entry_is_decoding(entry)) {
             tokens =
-                chunk_of(model, entry->prompt - entry->computed, budget - prefill, prefill == 0);
+                chunk_of(model, entry->prompt - entry->computed, budget - prefill, prompts < wtl_max(model->stages, 1));
             prefill += tokens;
+            prompts += tokens > 0;
         } else if (entry->common_tokens > 0 && model->shared_saving) {
             context -= model->shared_saving(model->self, entry->common_tokens, decodes);
         }
@@ -230,11 +236,12 @@ enum wtl_status wtl_schedule(struct wtl_rank *rank, bool *decodes_only, struct w
         double chunk = 0;
 
         before = rank->running_count;
-        WTL_TRY(admit(rank, budget - prefill, prefill == 0, &chunk, err));
+        WTL_TRY(admit(rank, budget - prefill, prompts < wtl_max(model->stages, 1), &chunk, err));
         prefill += chunk;
+        prompts += chunk > 0;
     }
     *decodes_only &= prefill == 0;
     if (prefill > 0 && wtl_policy_mixed_share(&model->policy) == 0)
-        stall_decodes(rank, prefill);
+        stall_decodes(rank, prompts, prefill);
     return WTL_OK;
 }

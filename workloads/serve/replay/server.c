@@ -123,6 +123,27 @@ static void extend_run(struct wtl_server *server)
             stop_run_for(server, rank->first_waiting);
 }
 
+/* The planned step's launches hold back the first tokens that the last one made. */
+static void hold_first_tokens(struct wtl_server *server, double late_s)
+{
+    FOR_RANKS (rank, server)
+        for (size_t i = 0; i < rank->running_count; i++)
+            if (rank->running[i]->first_token_s == server->clock_s)
+                rank->running[i]->first_token_s += late_s;
+}
+
+/* A step that waits for its launches is shorter by as much as the host was ahead. */
+static void use_head_start(struct wtl_server *server)
+{
+    struct wtl_step_estimate *step = &server->first;
+    const double saved_s = wtl_min(server->head_start_s, wtl_max(-step->spare_s, 0));
+
+    if (step->holding_s > server->head_start_s)
+        hold_first_tokens(server, step->holding_s - server->head_start_s);
+    step->time_s -= saved_s;
+    step->energy_j -= saved_s * server->model->waiting_w;
+}
+
 static enum wtl_status plan_run(struct wtl_server *server, struct wtl_error *err)
 {
     const struct wtl_server_model *model = server->model;
@@ -138,6 +159,8 @@ static enum wtl_status plan_run(struct wtl_server *server, struct wtl_error *err
     server->growth = (struct wtl_step_estimate){0};
     if (decodes_only)
         extend_run(server);
+    else
+        use_head_start(server);
     return WTL_OK;
 }
 
@@ -246,6 +269,8 @@ static void run_batch(struct wtl_server *server)
     listener->ran(listener->self, &run);
     server->clock_s = run.start_s + run.time_s;
     server->last_step_s = server->first.time_s + (run.steps - 1) * server->growth.time_s;
+    server->head_start_s =
+        wtl_clamp(server->head_start_s + run.steps * server->first.spare_s, 0, server->last_step_s);
     server->steps = 0;
 }
 
@@ -297,7 +322,7 @@ enum wtl_status wtl_server_act(struct wtl_server *server, struct wtl_error *err)
         running += rank->running_count;
     }
     if (!running)
-        server->last_step_s = 0;
+        server->last_step_s = server->head_start_s = 0;
     return WTL_OK;
 }
 

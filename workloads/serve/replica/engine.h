@@ -98,13 +98,16 @@ struct wtl_engine {
     double step_s; /* host time */
     double sequence_s;
     double launch_s;
+    double compiled_layer_s;  /* more for each layer that runs compiled, but outside a graph */
     double expert_layer_s;    /* more for each expert layer outside a graph */
+    double shared_expert_s;   /* ... and again if it has a shared expert */
     double recurrent_layer_s; /* more for each recurrent layer that has prompt tokens */
     double tower_layer_s;     /* for each layer of a vision tower */
     double graph_piece_s;     /* for each layer of a step that is captured in pieces */
     double worker_s;          /* more for each step, once several GPUs must be told of it */
     double host_overlap;      /* share of that, launches apart, done while the GPU runs */
     int overlaps_draft_model;
+    int own_workers; /* on several GPUs, other processes launch the kernels */
 
     struct wtl_front_end front_end;
     struct wtl_scheduler scheduler;

@@ -145,8 +145,10 @@ static void count_layers(struct wtl_replica *replica)
 
     for (int kind = 0; kind < arch->kind_count; kind++) {
         const int layers = replica->whole.kind_layers[kind];
+        const int experts = arch->kinds[kind].mlp == WTL_MLP_EXPERTS ? layers : 0;
 
-        replica->expert_layers += arch->kinds[kind].mlp == WTL_MLP_EXPERTS ? layers : 0;
+        replica->expert_layers += experts;
+        replica->shared_expert_layers += arch->kinds[kind].shared_intermediate > 0 ? experts : 0;
         replica->recurrent_layers += wtl_layer_recurs(&arch->kinds[kind]) ? layers : 0;
     }
 }

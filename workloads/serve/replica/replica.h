@@ -89,7 +89,7 @@ struct wtl_replica {
     bool served;
     struct wtl_stage whole;   /* every layer */
     struct wtl_stage fullest; /* the stage that `memory` describes */
-    int expert_layers, recurrent_layers;
+    int expert_layers, shared_expert_layers, recurrent_layers;
     bool has_draft_model;
     double draft_layers;     /* of all a step's drafting passes */
     double layer_share;      /* of the layers' time, in the longest stage */
@@ -187,6 +187,7 @@ struct wtl_load {
     double sequences;
     bool has_prefill;
     double tower_wait_s; /* for which the GPU idles while a tower is launched */
+    double head_start_s; /* that the host had to spare in the step before */
 };
 
 struct wtl_load wtl_load_of(const struct wtl_batch *batch);
@@ -198,22 +199,29 @@ double wtl_replica_graph_tokens(const struct wtl_replica *replica, bool has_pref
  * a mean over steps of several sizes, and gets their mean padding. */
 double wtl_replica_padded_tokens(const struct wtl_replica *replica, const struct wtl_load *load);
 
-/* A step takes max(max(GPU time, launch_s) + serial_s, total_s). */
+/* A step takes max(max(GPU time, launch_s + hidden_s) + serial_s, total_s). */
 struct wtl_host_time {
     double launch_s; /* issuing the kernels, while they run */
     double serial_s; /* scheduling and output handling that the GPU waits for */
-    double total_s;  /* all of those two jobs, the hidden part included */
+    double hidden_s; /* the rest of those two jobs */
+    double total_s;  /* both parts, or the time to stream the tokens if that is longer */
 };
 
 struct wtl_host_time wtl_replica_host_time(const struct wtl_replica *replica,
                                            const struct wtl_load *load, double launches);
+
+/* A request's time outside the engine's steps. */
+double wtl_replica_request_s(const struct wtl_replica *replica, double input_tokens);
 
 /* What wtl_power_settle() needs, for the mean GPU. */
 struct wtl_pace {
     double busy_share; /* of the work's cost */
     double wait_s;
     double min_period_s;
-    double serial_s; /* the parts of wait_s that are the host's, and host memory's */
+    double issue_s;    /* the host's whole time for the step */
+    double runs_ahead; /* the share of its spare time that it can give to the next */
+    double holding_s; /* for which it keeps back the tokens of the step before, less a head start */
+    double serial_s;  /* the parts of wait_s that are the host's, and host memory's */
     double stall_s;
     bool by_link; /* min_period_s is set by transfers, and not by the host */
 };
@@ -224,6 +232,8 @@ struct wtl_pace wtl_replica_pace(const struct wtl_replica *replica, const struct
 struct wtl_step {
     double time_s;     /* from one step of these sequences to their next */
     double energy_j;   /* of all the replica's GPUs, over time_s */
+    double spare_s;    /* the head start that the next step gets */
+    double late_s;     /* by which it delays the tokens of a like step before it */
     double host_s;     /* the part of time_s spent waiting for the host */
     double offload_s;  /* ... for host memory */
     double exchange_s; /* ... and for overlapped dispatch; the rest is work, or a pipeline bubble */

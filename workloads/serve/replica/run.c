@@ -1,10 +1,13 @@
 /* From a step's work to its duration: the host, the pipeline and the power limit.
  *
- *     step = max(max(GPU time, launching) + (1 - overlap) host, host)
+ *     step = max(GPU time + (1 - overlap) host, host + launching - head start)
  *
- * where `host` is scheduling and output handling. Launching costs nothing in a whole graph, a
- * little for each layer in a graph of pieces, and something for each kernel outside a graph.
- * A prompt's recurrent layers cost more in either, and the GPU also waits for a tower's launches.
+ * where `host` is scheduling and output handling, on the thread that also launches. That costs
+ * nothing in a whole graph, a little for each layer in a graph of pieces, and something for each
+ * kernel outside a graph. A prompt's recurrent layers cost more in either, and the GPU also waits
+ * for a tower's launches. A host that runs ahead begins a step while the one before still runs, so
+ * the time that it had to spare in that one is a head start. It sends that one's tokens only when
+ * it has launched this (vLLM 0.26, EngineCore.step_with_batch_queue).
  */
 #include "base/approx.h"
 #include "model/device/device.h"
@@ -64,10 +67,12 @@ static double launching_s(const struct wtl_replica *replica, const struct wtl_lo
     const struct wtl_engine *engine = replica->engine;
     const double scans_s =
         load->has_prefill ? engine->recurrent_layer_s * replica->recurrent_layers : 0;
+    const double compiled = replica->without_graphs ? 0 : replica->whole.layers;
 
     if (!is_captured(replica, load))
-        return engine->launch_s * launches + engine->expert_layer_s * replica->expert_layers +
-               scans_s;
+        return engine->launch_s * launches + engine->compiled_layer_s * compiled +
+               engine->expert_layer_s * replica->expert_layers +
+               engine->shared_expert_s * replica->shared_expert_layers + scans_s;
 
     const double pieces = (load->has_prefill ? replica->whole.layers : 0) +
                           (engine->graph_drafts ? 0 : replica->draft_layers);
@@ -75,24 +80,51 @@ static double launching_s(const struct wtl_replica *replica, const struct wtl_lo
     return engine->graph_piece_s * pieces + scans_s;
 }
 
+/* The dp ranks of a dense model do not step together. */
+static int gpus_in_step(const struct wtl_replica *replica)
+{
+    return replica->expert_layers > 0 ? replica->gpus : replica->gpus / replica->dp;
+}
+
+static double host_scale(const struct wtl_replica *replica)
+{
+    return replica->engine->slowdown / replica->device->cluster.host_speed;
+}
+
+static double host_overlap(const struct wtl_replica *replica)
+{
+    const struct wtl_engine *engine = replica->engine;
+
+    return replica->has_draft_model && !engine->overlaps_draft_model ? 0 : engine->host_overlap;
+}
+
+/* No work hides the scheduling of a request's first step from that request. */
+double wtl_replica_request_s(const struct wtl_replica *replica, double input_tokens)
+{
+    const struct wtl_engine *engine = replica->engine;
+
+    return host_scale(replica) * (wtl_front_end_request_s(&engine->front_end, input_tokens) +
+                                  host_overlap(replica) * engine->step_s);
+}
+
 struct wtl_host_time wtl_replica_host_time(const struct wtl_replica *replica,
                                            const struct wtl_load *load, double launches)
 {
     const struct wtl_engine *engine = replica->engine;
-    const double scale = engine->slowdown / replica->device->cluster.host_speed;
+    const double scale = host_scale(replica);
     const double workers = (double)replica->gpus / replica->dp / replica->pp - 1;
     const double server_s =
         replica->served ? wtl_front_end_step_s(&engine->front_end, load->sequences, workers) : 0;
     const double stream_s =
         replica->served ? wtl_front_end_stream_s(&engine->front_end, load->sequences) : 0;
     const double total_s = scale * (engine->step_s + engine->sequence_s * load->sequences +
-                                    (replica->gpus > 1 ? engine->worker_s : 0) + server_s);
-    const double overlap =
-        replica->has_draft_model && !engine->overlaps_draft_model ? 0 : engine->host_overlap;
+                                    (gpus_in_step(replica) > 1 ? engine->worker_s : 0) + server_s);
+    const double overlap = host_overlap(replica);
 
     return (struct wtl_host_time){
         .launch_s = scale * launching_s(replica, load, launches),
         .serial_s = (1 - overlap) * total_s + load->tower_wait_s,
+        .hidden_s = overlap * total_s,
         .total_s = wtl_max(total_s, scale * stream_s),
     };
 }
@@ -120,14 +152,19 @@ struct wtl_pace wtl_replica_pace(const struct wtl_replica *replica, const struct
     const double busy_share = in_flight / replica->pp;
     const double bubble_s = (cycle - busy_share) * work->cost.time_s;
     const double stall_s = cycle * work->stall_s;
-    const double by_host_s =
-        wtl_max(cycle * host.launch_s + host.serial_s + stall_s, in_flight * host.total_s);
+    const double issue_s = cycle * host.launch_s + host.hidden_s + host.serial_s + stall_s;
+    const double by_host_s = wtl_max(issue_s - load->head_start_s, in_flight * host.total_s);
+    const double runs_ahead = replica->pp > 1 ? 0 : host_overlap(replica);
+    const bool apart = replica->engine->own_workers && replica->gpus > replica->dp;
     const double by_link_s = cycle * work->stream_s + host.serial_s + stall_s;
 
     return (struct wtl_pace){
         .busy_share = busy_share,
         .wait_s = bubble_s + stall_s + host.serial_s,
         .min_period_s = wtl_max(by_host_s, by_link_s),
+        .issue_s = issue_s,
+        .runs_ahead = runs_ahead,
+        .holding_s = apart ? 0 : runs_ahead * host.launch_s,
         .serial_s = host.serial_s,
         .stall_s = stall_s,
         .by_link = by_link_s > by_host_s,
@@ -147,6 +184,8 @@ void wtl_replica_run(const struct wtl_replica *replica, const struct wtl_work *w
 
     step->time_s = step->gpu.time_s;
     step->energy_j = step->gpu.energy_j * replica->gpus;
+    step->spare_s = pace.runs_ahead * wtl_max(step->time_s - pace.issue_s, 0);
+    step->late_s = wtl_max(pace.holding_s - step->spare_s, 0);
     step->host_s = pace.serial_s + (pace.by_link ? 0 : starved_s);
     step->exchange_s = pace.by_link && replica->overlap_dispatch ? starved_s : 0;
     step->offload_s = pace.stall_s + (pace.by_link ? starved_s - step->exchange_s : 0);

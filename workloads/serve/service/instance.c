@@ -5,6 +5,7 @@
 
 /* Coupled ranks without a prompt of their own still run the experts, about half of the work. */
 #define EXPERT_SHARE 0.5
+#define RARE 0.005 /* a share of steps that is too small to cost apart */
 #define POISSON_TAIL 1e-9       /* the chance of the counts that a sum leaves out */
 #define MOST_POISSON_MEAN 700.0 /* e^-x underflows beyond it */
 
@@ -115,10 +116,12 @@ static double busiest_rank_chunks(double chunks, double ranks)
 }
 
 /* The busiest micro-batch has more than its turn's share by chance, or longer prompts. The two are
- * independent, so their excesses add in quadrature. */
-static double busiest_tokens(const struct wtl_request *request, const struct wtl_chunking *chunking,
+ * independent, so their excesses add in quadrature. Requests of equal lengths end in the turns in
+ * which they began, and exponential ones at random. */
+static double busiest_tokens(const struct wtl_service *service, const struct wtl_chunking *chunking,
                              const struct wtl_prompt_step *step, double ranks, double batches)
 {
+    const struct wtl_request *request = &service->request;
     const double chunks = step->tokens / chunking->chunk_tokens;
     const double in_turn =
         step->packed ? wtl_ceil(chunks / batches - 1e-9) : busiest_chunks(chunks, batches);
@@ -128,10 +131,15 @@ static double busiest_tokens(const struct wtl_request *request, const struct wtl
     const double longest =
         in_turn * wtl_longest_factor(request->prompt_cv / sqrt(in_turn), wtl_min(chunks, batches));
     const double tokens = chunking->chunk_tokens *
-                          (in_turn + wtl_norm2(wtl_max(routed - in_turn, 0), longest - in_turn));
+                          (in_turn + wtl_norm2(wtl_max(routed - in_turn, 0) * wtl_min(request->steps_cv, 1), longest - in_turn));
 
-    return wtl_max(wtl_min(tokens, wtl_min(chunking->room_tokens, step->tokens)),
-                   step->tokens / batches);
+    const double decoding = round(step->decoding / batches);
+    const double longest_prompt = chunking->chunk_tokens * wtl_longest_factor(request->prompt_cv, wtl_min(chunks, batches));
+    /* A prompt that cannot be split runs whatever the room. */
+    const double room = wtl_min(chunking->room_tokens, wtl_prompt_room(service, decoding + 1));
+    const double most = wtl_max(room, wtl_policy_chunk(wtl_service_policy(service), longest_prompt, room, true));
+
+    return wtl_max(wtl_min(tokens, wtl_min(most, step->tokens)), step->tokens / batches);
 }
 
 /* The step lasts as long as the busiest micro-batch takes. The others do less, and then wait. */
@@ -151,6 +159,44 @@ static void share_out(const struct wtl_service *service, const struct wtl_costed
                         wtl_max(0, busiest.time_s - totals->time_s));
 }
 
+/* A step past the graph limit launches every kernel, and may take several times as long, so the
+ * mean step is not the step of the mean size. Steps of x chunks on average have 1 + Poisson(x - 1)
+ * of them; those on each side of the limit are costed apart. */
+static void cost_varying(const struct wtl_service *service, const struct wtl_chunking *chunking,
+                         const struct wtl_shape *shape, const struct wtl_costed *decode,
+                         struct wtl_costed *out)
+{
+    const struct wtl_request *request = &service->request;
+    const double chunks = wtl_max(shape->prompt_tokens / chunking->chunk_tokens, 1);
+    const double cv = sqrt((request->prompt_cv * request->prompt_cv + 1 - 1 / chunks) / chunks);
+    const double room =
+        wtl_replica_graph_tokens(&service->replica, true) - shape->decoding * request->q_len;
+    const struct wtl_length_split split = cv > 0 && room >= 1 && chunking->chunks == 1
+                                              ? wtl_split_lengths(cv, room / shape->prompt_tokens)
+                                              : (struct wtl_length_split){0};
+    const double below = split.share_below;
+    struct wtl_shape part = *shape;
+    struct wtl_costed small;
+
+    if (below < RARE || below > 1 - RARE) {
+        wtl_service_prefill(service, shape, decode, NULL, out);
+        return;
+    }
+    part.prompt_tokens = shape->prompt_tokens * split.mean_below;
+    part.peer_tokens = shape->peer_tokens * split.mean_below;
+    wtl_service_prefill(service, &part, decode, NULL, &small);
+    part.prompt_tokens = shape->prompt_tokens * split.mean_above;
+    part.peer_tokens = shape->peer_tokens * split.mean_above;
+    wtl_service_prefill(service, &part, decode, NULL, out);
+
+    const struct wtl_totals large = out->totals;
+
+    out->totals = (struct wtl_totals){0};
+    wtl_totals_add(&out->totals, &small.totals, below);
+    wtl_totals_add(&out->totals, &large, 1 - below);
+    out->shape = *shape;
+}
+
 void wtl_instance_prompts(const struct wtl_service *service, const struct wtl_chunking *chunking,
                           struct wtl_prompt_step step, const struct wtl_costed *decode,
                           struct wtl_costed *out)
@@ -160,16 +206,17 @@ void wtl_instance_prompts(const struct wtl_service *service, const struct wtl_ch
     const double in_flight =
         in_flight_of(replica, step.decoding + step.tokens / chunking->chunk_tokens);
     const double batches = ranks * in_flight, mean_tokens = step.tokens / batches;
-    struct wtl_shape shape = {step.decoding / batches, mean_tokens, in_flight, 0};
+    struct wtl_shape shape = {step.decoding / batches, mean_tokens, in_flight, 0, step.head_start_s};
 
     if (batches > 1)
-        shape.prompt_tokens = wtl_clamp(
-            busiest_tokens(&service->request, chunking, &step, ranks, batches), mean_tokens,
-            wtl_max(wtl_prompt_room(service, round(shape.decoding) + 1), mean_tokens));
+        shape.prompt_tokens = busiest_tokens(service, chunking, &step, ranks, batches);
     if (ranks > 1 && shape.prompt_tokens > mean_tokens)
         shape.peer_tokens =
             wtl_min(wtl_max(mean_tokens, shape.prompt_tokens / ranks), shape.prompt_tokens);
-    wtl_service_prefill(service, &shape, decode, NULL, out);
+    if (step.packed)
+        wtl_service_prefill(service, &shape, decode, NULL, out);
+    else
+        cost_varying(service, chunking, &shape, decode, out);
     if (shape.prompt_tokens > mean_tokens)
         share_out(service, decode,
                   wtl_mix(mean_tokens / shape.prompt_tokens, 1, ranks > 1 ? EXPERT_SHARE : 0), out);

@@ -175,8 +175,7 @@ static enum wtl_status prepare(struct wtl_service *service, struct wtl_context *
 
     const double host_scale = engine->slowdown / spec.device->cluster.host_speed;
 
-    service->front_s =
-        host_scale * wtl_front_end_request_s(&engine->front_end, query->input_tokens);
+    service->front_s = wtl_replica_request_s(replica, query->input_tokens);
     service->front_serial_s =
         spec.served ? host_scale * wtl_front_end_serial_s(&engine->front_end) : 0;
     wtl_service_add_swap(service, query->prefix_on_host ? service->request.cached : 0);

@@ -110,6 +110,7 @@ struct wtl_totals {
     double time_s;
     double cycles; /* of the core clock */
     double floor_s;
+    double late_s; /* as in struct wtl_step */
     double unfamiliar_s;
     double attention_s, experts_s;
     double cause_s[WTL_CAUSE_COUNT];
@@ -140,6 +141,7 @@ struct wtl_shape {
     double prompt_tokens; /* 0 in a decode step */
     double in_flight;
     double peer_tokens; /* the dp ranks' mean prompt tokens, if that is less; else 0 */
+    double head_start_s;
 };
 
 struct wtl_costed {

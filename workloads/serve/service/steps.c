@@ -8,6 +8,7 @@ void wtl_totals_add(struct wtl_totals *sum, const struct wtl_totals *part, doubl
 {
     sum->time_s += weight * part->time_s;
     sum->cycles += weight * part->cycles;
+    sum->late_s += weight * part->late_s;
     sum->floor_s += weight * part->floor_s;
     sum->unfamiliar_s += weight * part->unfamiliar_s;
     sum->attention_s += weight * part->attention_s;
@@ -72,6 +73,7 @@ struct wtl_totals wtl_totals_of(const struct wtl_replica *replica, const struct 
         .time_s = step->time_s,
         .cycles = step->time_s * step->gpu.clock_hz,
         .floor_s = cost->floor_s,
+        .late_s = step->late_s,
         .unfamiliar_s = scale * cost->unfamiliar_s,
         .attention_s = scale * cost->attention_s,
         .experts_s = scale * cost->experts_s,
@@ -167,6 +169,7 @@ void wtl_service_prefill(const struct wtl_service *service, const struct wtl_sha
     struct wtl_work work = {.rows = rows};
 
     load.sequences = shape->decoding + finished;
+    load.head_start_s = shape->head_start_s;
     out->shape = *shape;
     if (shape->peer_tokens > 0) {
         struct wtl_replica busiest = *replica;

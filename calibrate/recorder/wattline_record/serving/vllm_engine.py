@@ -59,6 +59,7 @@ def setup_of(arguments: Any, config: Any) -> Row:
         "memory_utilization": cache.gpu_memory_utilization or "",
         "max_model_len": config.model_config.max_model_len,
         "cuda_graph": int(not config.model_config.enforce_eager),
+        "engine.graphs.tokens": config.compilation_config.max_cudagraph_capture_size or "",
         "engine.server.request": 0,
         "engine.server.prompt_token": 0,
     }
