@@ -228,7 +228,8 @@ static bool fits(const struct growth *growth, uint32_t amount)
 {
     const wattline_budget *budget = &growth->budget;
     const struct wtl_step_estimate factor =
-        budget->use_high ? growth->predictor->high : (struct wtl_step_estimate){.time_s = 1, .energy_j = 1};
+        budget->use_high ? growth->predictor->high
+                         : (struct wtl_step_estimate){.time_s = 1, .energy_j = 1};
     struct wtl_sums sums = growth->batch;
 
     if (growth->by_tokens)

@@ -170,7 +170,8 @@ enum wtl_status wtl_derive_server(struct wtl_context *context, const struct wtl_
                wtl_arch_experts(spec.arch));
     SET("max_running", running);
     SET("rank_running", ceil(running / query->dp));
-    SET_IF(shrinks_graphs(&service, ceil(running / query->dp)), "engine.graphs.tokens", spec.engine->graph_tokens);
+    SET_IF(shrinks_graphs(&service, ceil(running / query->dp)), "engine.graphs.tokens",
+           spec.engine->graph_tokens);
     SET_IF(query->token_budget > 0, "replica_budget", (double)query->token_budget * query->dp);
     SET("max_model_len", wtl_or(query->max_model_len, longest_request(&service, query)));
     SET("total_context", wtl_facts_number(facts, "max_model_len", NAN) * wtl_or(running, 1));

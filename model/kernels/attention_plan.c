@@ -28,14 +28,16 @@ static const struct wtl_tile SMALL_TRITON_TILE = {16, 32, 0};
 static bool has_small_tiles(const struct wtl_op *op)
 {
     return op->kind == WTL_OP_ATTENTION && op->build.kernel == WTL_KERNEL_TRITON &&
-           wtl_backends[op->build.backend].small_triton_tiles && !wtl_attention_is_decode(&op->attention);
+           wtl_backends[op->build.backend].small_triton_tiles &&
+           !wtl_attention_is_decode(&op->attention);
 }
 
 static void apply_traits(const struct wtl_device *device, const struct wtl_op *op,
                          struct wtl_attention_plan *plan)
 {
     struct wtl_attention *shape = &plan->shape;
-    const bool by_warps = device->gpu.mma <= WTL_MMA_WARP || wtl_kernels[op->build.kernel].by_warps || has_small_tiles(op);
+    const bool by_warps = device->gpu.mma <= WTL_MMA_WARP ||
+                          wtl_kernels[op->build.kernel].by_warps || has_small_tiles(op);
     const bool mla = op->kind == WTL_OP_MLA_PREFILL || op->kind == WTL_OP_MLA_DECODE;
 
     plan->tensor_share = by_warps && !plan->math.vector ? WARP_SHARE[device->gpu.mma] : 1;

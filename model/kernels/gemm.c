@@ -76,7 +76,8 @@ static struct shape shape_of(const struct wtl_op *op)
         return (struct shape){batch, gemm->m, gemm->k, gemm->n};
     if (gemm->pass == WTL_BACKWARD_WEIGHT)
         return (struct shape){batch, gemm->k, gemm->n, gemm->m};
-    return (struct shape){batch, wtl_max(gemm->m, wtl_kernels[op->build.kernel].least_rows), gemm->n, gemm->k};
+    return (struct shape){batch, wtl_max(gemm->m, wtl_kernels[op->build.kernel].least_rows),
+                          gemm->n, gemm->k};
 }
 
 static inline float smaller(float a, float b)
@@ -346,7 +347,7 @@ static void set_demand(const struct wtl_device *device, const struct wtl_op *op,
                          shape.batch * shape.columns *
                              (shape.depth * math.weight_bytes + shape.rows * math.output_bytes);
 
-    demand->flops = wtl_op_flops(op);
+    demand->flops = 2 * inputs * shape.columns;
     demand->launches = 1;
     add_compute(device, constants, &math, &shape, &product, demand);
     demand->terms.serial = constants->serial;
@@ -362,6 +363,7 @@ static void set_demand(const struct wtl_device *device, const struct wtl_op *op,
     describe(device, op, &math, &shape, &product, demand);
     if (tile)
         impose(device, constants, &math, &shape, tile, demand);
+    demand->flops = wtl_op_flops(op); /* without the rows that only pad */
 }
 
 static bool has_work(const struct wtl_op *op)

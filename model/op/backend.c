@@ -12,7 +12,8 @@ const char *const wtl_backend_names[WTL_BACKEND_COUNT + 1] = {
 
 const struct wtl_backend_traits wtl_backends[WTL_BACKEND_COUNT] = {
     [WTL_BACKEND_TORCH] = {.measured_in_fp16 = true},
-    [WTL_BACKEND_VLLM] = {ENGINE, .hosts_latent = true, .always_sparse = true, .small_triton_tiles = true},
+    [WTL_BACKEND_VLLM] = {ENGINE, .hosts_latent = true, .always_sparse = true,
+                          .small_triton_tiles = true},
     [WTL_BACKEND_SGLANG] = {ENGINE, .absorbs_prefill = true},
     [WTL_BACKEND_TRTLLM] = {ENGINE, .always_sparse = true, .narrow_state = true},
     [WTL_BACKEND_SARATHI] = {.measured_in_fp16 = true},

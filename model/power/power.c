@@ -43,7 +43,8 @@ static inline double core_j(const struct wtl_power_constants *c,
         activity->tensor_flops + c->padding_energy * activity->padding_flops;
 
     return tensor_flops * c->tensor_j_per_flop * width_energy(c, activity->tensor_bits) +
-           (activity->vector_flops + activity->widened_weights * c->widening_flops) * c->vector_j_per_flop +
+           (activity->vector_flops + activity->widened_weights * c->widening_flops) *
+               c->vector_j_per_flop +
            activity->l2_bytes * c->l2_j_per_byte * byte_energy(c, activity);
 }
 

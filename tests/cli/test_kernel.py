@@ -129,3 +129,15 @@ def test_an_engines_norm_is_about_as_quick_as_the_recorded_fused_one(wattline, r
     sizes = f"--tokens {row['tokens']} --hidden {row['hidden']} --residual"
     answer = wattline.json(f"kernel --gpu {gpu} --backend {backend} --op rmsnorm {sizes}")
     assert answer["latency_us"] == pytest.approx(float(row["measured_latency_us"]), rel=0.5)
+
+
+def test_machete_takes_as_long_for_one_row_as_for_its_tile_of_16(wattline):
+    ask = "kernel --gpu h200-sxm --backend vllm --op gemm --dtype int4 --n 12288 --k 4096 --m"
+    one, sixteen = (wattline.json(ask, rows) for rows in (1, 16))
+    assert one["latency_us"] == sixteen["latency_us"]
+    assert one["tflops"] * one["latency_us"] == pytest.approx(2 * 12288 * 4096 / 1e6, rel=1e-3)
+
+
+def test_vllms_triton_attention_runs_prompts_on_small_tiles(wattline):
+    ask = f"{ATTENTION} --kernel triton --calibration none --causal --q-len 8192 --kv-len 8192 --backend"
+    assert wattline.json(ask, "vllm")["latency_us"] > 1.5 * wattline.json(ask, "sglang")["latency_us"]

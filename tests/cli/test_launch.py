@@ -120,3 +120,25 @@ def test_a_config_that_several_engines_accept_is_the_default_engines(wattline, t
     path.write_text("model: Qwen/Qwen3-32B\ntensor-parallel-size: 2\n")
     assert wattline.json("infer --gpu h100-sxm --from", path)["engine"] == "vllm"
     assert wattline.json("infer --gpu h100-sxm --engine sglang --from", path)["engine"] == "sglang"
+
+
+@pytest.mark.parametrize(
+    ("flags", "graph_tokens"),
+    [
+        ("--max-num-seqs 8", 16),
+        ("--max-num-seqs 8 --max-cudagraph-capture-size 256", 256),
+        ("--max-num-seqs 400", 512),
+    ],
+)
+def test_vllms_graphs_follow_its_limit_on_requests(wattline, flags, graph_tokens):
+    def is_launched(tokens):
+        ask = f"infer --gpu h100-sxm --set engine.host.compiled_layer=100ms --input-tokens {tokens} --from -"
+        return wattline.json(ask, stdin=f"vllm serve meta-llama/Llama-3.1-8B {flags}")["ttft_ms"] > 3200
+
+    assert (is_launched(graph_tokens), is_launched(graph_tokens + 1)) == (False, True)
+
+
+def test_a_launch_with_few_requests_keeps_the_graphs_that_were_costed(wattline):
+    ask = "infer --gpu h100-sxm --model llama-3.1-8b --launch --batch"
+    assert "--max-num-seqs 8 --max-cudagraph-capture-size 512" in wattline.run(ask, 8).stdout
+    assert "cudagraph" not in wattline.run(ask, 256).stdout

@@ -18,9 +18,10 @@ CHAT = f"replay examples/replay/chat.csv {REPLICA}"
 
 def test_a_lone_request_takes_the_steps_of_the_step_command(wattline: Wattline) -> None:
     no_server = "--mode offline --set engine.server.request=0 --set engine.server.prompt_token=0"
-    replay = wattline.json(f"replay - {REPLICA} {no_server}", stdin=HEADER + "0,1024,101\n")
-    prefill = wattline.json(f"step {REPLICA} --q-len 1024")
-    decode = wattline.json(f"step {REPLICA} --q-len 1 --kv-len 1075")
+    replica = f"{REPLICA} --set engine.host.overlap=0"
+    replay = wattline.json(f"replay - {replica} {no_server}", stdin=HEADER + "0,1024,101\n")
+    prefill = wattline.json(f"step {replica} --q-len 1024")
+    decode = wattline.json(f"step {replica} --q-len 1 --kv-len 1075")
     assert replay["ttft_ms"] == pytest.approx(prefill["latency_ms"], rel=0.03)
     assert replay["tpot_ms"] == pytest.approx(decode["latency_ms"], rel=0.03)
     assert replay["energy_j"] == pytest.approx(prefill["energy_j"] + 100 * decode["energy_j"], rel=0.03)

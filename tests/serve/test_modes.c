@@ -47,15 +47,17 @@ static void one_output_token_has_no_tpot(void)
     }
 }
 
+/* It also waits for its first step to be scheduled, which nothing hides on an idle engine. */
 static void a_lone_client_is_a_static_batch_of_one(void)
 {
-    const union wtl_values alone = ask(SMALL NO_FRONT "mode=static");
-    const union wtl_values loop = ask(SMALL NO_FRONT);
-    const union wtl_values rare = ask(SMALL NO_FRONT "mode=rate rate=1e-5");
+    const char *lone = SMALL NO_FRONT "engine.host.step=2ms engine.host.overlap=1";
+    const union wtl_values alone = ask("%s mode=static", lone);
+    const union wtl_values loop = ask("%s", lone);
+    const union wtl_values rare = ask("%s mode=rate rate=1e-5", lone);
 
-    CHECK_NEAR(loop.ttft_ms, alone.ttft_ms, 1e-6);
+    CHECK_NEAR(loop.ttft_ms, alone.ttft_ms + 2, 1e-6);
     CHECK_NEAR(loop.tpot_ms, alone.tpot_ms, 1e-6);
-    CHECK_NEAR(rare.ttft_ms, alone.ttft_ms, 0.01);
+    CHECK_NEAR(rare.ttft_ms, alone.ttft_ms + 2, 0.01);
     CHECK_NEAR(rare.tpot_ms, alone.tpot_ms, 0.01);
 }
 
@@ -120,8 +122,9 @@ static void a_rate_holds_until_it_overloads(void)
  * wait is load / (2 (1 - load)) services. */
 static void prompts_alone_queue_as_theory_says(void)
 {
-    const char *prompts = SMALL NO_FRONT "engine.scheduler.queued_steps=0 output_tokens=1 "
-                                         "input_tokens=4096 token_budget=4096";
+    const char *prompts =
+        SMALL NO_FRONT "engine.scheduler.queued_steps=0 output_tokens=1 "
+                       "input_tokens=4096 token_budget=4096 engine.host.overlap=0";
     const double service_ms = ask("%s mode=static", prompts).ttft_ms;
 
     CHECK_NEAR(ask("%s mode=rate rate=%.17g", prompts, 500 / service_ms).ttft_ms, 1.5 * service_ms,

@@ -102,16 +102,25 @@ static double prompts_time_s(const struct wtl_queue *queue, const struct wtl_que
 }
 
 /* Steps with prompts vary, as the power e of their tokens. Those vary with the prompts' lengths and
- * number, and the number also with the step before: by the share g = e L c u / x of its variation. */
-static double prompts_cv2(const struct wtl_queue *queue, const struct wtl_queue_state *state, double during)
+ * number, and the number also with the step before: by the share g = e L c u / x of its variation.
+ * The longest of several side by side hardly varies. */
+static double prompts_cv2(const struct wtl_queue *queue, const struct wtl_queue_state *state,
+                          double during)
 {
+    if (wtl_micro_batches(&queue->service->replica, queue->slots) > 1)
+        return 0;
+
     const double tokens = state->chunks * queue->chunking.chunk_tokens;
     const double more = wtl_min(2 * tokens, wtl_max(queue->chunking.step_tokens, tokens));
-    const double power = wtl_clamp((wtl_curve_time_s(&queue->prompt_times, more) - wtl_curve_time_s(&queue->prompt_times, tokens)) / state->prompts_s, 0, 1);
+    const double power = wtl_clamp((wtl_curve_time_s(&queue->prompt_times, more) -
+                                    wtl_curve_time_s(&queue->prompt_times, tokens)) /
+                                       state->prompts_s,
+                                   0, 1);
     const double cv = queue->service->request.prompt_cv;
     const double carried = power * wtl_min(during / state->chunks, MOST_FEEDBACK);
 
-    return power * power * (cv * cv + 1 - 1 / state->chunks) / state->chunks / (1 - carried * carried);
+    return power * power * (cv * cv + 1 - 1 / state->chunks) / state->chunks /
+           (1 - carried * carried);
 }
 
 /* A step of length t is followed by one with prompts with probability 1 - e^(-L t), which makes a
@@ -130,8 +139,7 @@ static double excess_chunks(void *self, double chunks)
     const double first = between > 1e-9 ? between / -expm1(-between) : 1;
     const double cv2 = wtl_max(prompts_cv2(solver->queue, state, during), 1e-9);
     const double none = exp(-log1p(during * cv2) / cv2);
-    const double others =
-        wtl_max(during + none * first - 1, 0) * state->bunching;
+    const double others = wtl_max(during + none * first - 1, 0) * state->bunching;
     const double room = solver->most_chunks - 1;
     const double fitted = others > 0 && room > 0 ? others * room / wtl_norm4(others, room) : 0;
 
@@ -222,13 +230,19 @@ static bool is_off(double predicted_s, double costed_s)
     return fabs(predicted_s - costed_s) > ACCURATE * costed_s;
 }
 
-/* A step with prompts follows a decode step unless the engine was idle, or it follows another. */
-static double head_start_s(const struct wtl_queue *queue, const struct wtl_queue_state *state)
+/* A step is scheduled before the one ahead of it runs, so that one decodes as often as any does,
+ * unless the engine was idle. */
+static struct wtl_head_start head_start_of(const struct wtl_queue *queue,
+                                           const struct wtl_queue_state *state)
 {
     if (queue->service->request.steps <= 0)
-        return 0;
-    return queue->decode.step.spare_s * -expm1(1 - state->sequences) *
-           exp(-state->rate * queue->chunking.chunks * state->prompts_s);
+        return (struct wtl_head_start){0};
+
+    const double decodes = (1 - state->prompt_share) * state->prompts_s;
+    const double by_count = decodes / (decodes + state->prompt_share * state->decode_s);
+
+    return (struct wtl_head_start){queue->decode.step.spare_s,
+                                   -expm1(1 - state->sequences) * by_count};
 }
 
 /* A batch that varies is costed half way between two whole ones, which gives it the mean padding
@@ -256,7 +270,7 @@ bool wtl_queue_refine(struct wtl_queue *queue, const struct wtl_queue_state *sta
         const struct wtl_prompt_step step = {
             .decoding = wtl_queue_mixed_share(queue, state) * (state->sequences - 1),
             .tokens = round(state->chunks * queue->chunking.chunk_tokens),
-            .head_start_s = head_start_s(queue, state),
+            .head_start = head_start_of(queue, state),
         };
 
         add_prompt_knot(queue, step);
@@ -302,7 +316,9 @@ struct wtl_queue_state wtl_queue_settle(struct wtl_queue *queue, double rate, do
         return state;
 
     const double beyond = queue->captured + wtl_micro_batches(&service->replica, INFINITY);
-    const double reach = state.sequences + REACH_SD * sqrt(state.sequences * state.step_s / state.decode_s / (1 - growth_to_graphs(queue, &state)));
+    const double reach =
+        state.sequences + REACH_SD * sqrt(state.sequences * state.step_s / state.decode_s /
+                                          (1 - growth_to_graphs(queue, &state)));
 
     if (state.sequences >= beyond || reach < beyond || beyond >= queue->slots)
         return state;

@@ -44,7 +44,7 @@ struct wtl_queue {
 struct wtl_queue_state {
     double rate; /* of one instance */
     double arrival_cv2;
-    double bunching; /* of arrivals within a step, over Poisson's */
+    double bunching;     /* of arrivals within a step, over Poisson's */
     double sequences;    /* n */
     double chunks;       /* x */
     double decode_s;     /* t */

@@ -162,7 +162,8 @@ static double late_s(const struct wtl_queue *queue, const struct wtl_queue_state
 {
     if (state->prompt_share <= 0)
         return 0;
-    return -expm1(-state->rate * state->prompts_s * wtl_min(state->arrival_cv2, 1)) * queue->prefill.totals.late_s;
+    return -expm1(-state->rate * state->prompts_s * wtl_min(state->arrival_cv2, 1)) *
+           queue->prefill.totals.late_s;
 }
 
 /* A request shares its steps with those that arrived during the same step as it did, and that is
@@ -183,14 +184,16 @@ static double own_steps_s(const struct wtl_queue *queue, const struct wtl_queue_
 }
 
 /* The prompts that came while a request waited are a backlog that its first steps sit through,
- * less those that come during its last, which it misses. Where prompts go first, that can be one for every other slot. */
+ * less those that come during its last, which it misses. Where prompts go first, that can be one
+ * for every other slot. */
 static void set_step_times(const struct wtl_queue *queue, const struct wtl_queue_state *state,
                            const struct wtl_prompt_spread *spread, double waited_s,
                            struct wtl_outcome *out)
 {
     const double steps = queue->service->request.steps;
-    const double met_s = queue->share > 0 ? state->step_s : 0;
-    const double backlog_s = (state->step_s / state->decode_s - 1) * wtl_max(waited_s - met_s, 0) / steps;
+    const double met_s = queue->share > 0 && queue->service->replica.pp == 1 ? state->step_s : 0;
+    const double backlog_s =
+        (state->step_s / state->decode_s - 1) * wtl_max(waited_s - met_s, 0) / steps;
     const bool bounded = queue->share > 0 && state->prompt_share > 0;
     const double full_s =
         bounded ? wtl_curve_time_s(&queue->prompt_times, queue->chunking.step_tokens) +
@@ -227,7 +230,8 @@ void wtl_queue_times(const struct wtl_queue *queue, const struct wtl_queue_state
     const double front_s = service->front_s + service->front_serial_s * state->arrival_cv2 *
                                                   front_load / (2 * (1 - front_load));
 
-    out->prompt_s = out->latency_s = front_s + ahead_s + prompts.mean_s + slot.mean_s + own_s + late_s(queue, state);
+    out->prompt_s = out->latency_s =
+        front_s + ahead_s + prompts.mean_s + slot.mean_s + own_s + late_s(queue, state);
     out->prompt_p99_s = out->prompt_s + wtl_norm2(wtl_norm2(decode_s / 2, spread.p99_extra_s),
                                                   wtl_norm2(wtl_wait_p99_extra_s(prompts),
                                                             wtl_wait_p99_extra_s(slot)));

@@ -88,7 +88,8 @@ static void wait_for_prompts(const struct wtl_waves *run, const struct wtl_lag *
     const struct wtl_service *service = run->service;
     const struct wtl_wave *opening = &run->opening, *later = &run->later;
     const double followed = 1 - (1 - run->lead / opening->size) / opening->steps;
-    const double opening_s = burst_mean_s(run, opening->size, run->lead_s) + followed * opening->late_s;
+    const double opening_s =
+        burst_mean_s(run, opening->size, run->lead_s) + followed * opening->late_s;
     const double last_s = service->front_s + wtl_max(run->lead_s + opening->steps * opening->time_s,
                                                      opening->size * service->front_serial_s);
     const double first_share = opening->size / run->requests;
@@ -103,7 +104,8 @@ static void wait_for_prompts(const struct wtl_waves *run, const struct wtl_lag *
     const double own_s = lead_s + (1 - lead_s / wtl_or(run->lead_s, 1) / group) *
                                       wtl_burst_mean_s(&run->chunking, &run->prompt_times, group);
     const double queue_s = overflow_wait_s(run);
-    const double scattered_s = lag->time_s + queue_s + own_s + wtl_waves_busy_share(run) * later->late_s;
+    const double scattered_s =
+        lag->time_s + queue_s + own_s + wtl_waves_busy_share(run) * later->late_s;
     const double later_s =
         wtl_mix(scattered_s, wtl_min(scattered_s, opening_s), run->narrowest / later->window);
     const double unlucky_s =

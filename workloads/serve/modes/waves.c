@@ -131,7 +131,8 @@ static void add_lead(struct wtl_waves *run, struct wtl_outcome *out)
         wtl_totals_add_as(&out->totals, &out->prefill.totals, weight, WTL_USE_PREFILL);
     } else {
         wtl_instance_prompts(run->service, &run->chunking,
-                             (struct wtl_prompt_step){.tokens = tokens, .packed = true}, NULL, &alone);
+                             (struct wtl_prompt_step){.tokens = tokens, .packed = true}, NULL,
+                             &alone);
         run->lead_s = alone.totals.time_s;
         wtl_totals_add(&out->totals, &alone.totals, 1);
     }
@@ -139,13 +140,15 @@ static void add_lead(struct wtl_waves *run, struct wtl_outcome *out)
 }
 
 /* Only the steps with prompts that follow a decode step have one. */
-static double head_start_s(const struct wtl_waves *run, const struct wtl_costed *decode)
+static struct wtl_head_start head_start_of(const struct wtl_waves *run,
+                                           const struct wtl_costed *decode)
 {
     const struct wtl_wave *wave = &run->later;
 
     if (run->service->request.steps <= 0 || wave->step.packed || run->slots.running < 2)
-        return 0;
-    return decode->step.spare_s * wtl_max(1 - wave->steps / wave->window, 0);
+        return (struct wtl_head_start){0};
+    return (struct wtl_head_start){decode->step.spare_s,
+                                   wtl_max(1 - wave->steps / wave->window, 0)};
 }
 
 /* Leaves out->prefill as the later waves' step, if there are any. */
@@ -166,8 +169,9 @@ static void add_prompts(struct wtl_waves *run, struct wtl_outcome *out)
         const double left = run->requests * run->service->request.steps - decodes_in(opening);
 
         later->step.decoding = wtl_min(later->step.decoding, left / (later->count * later->steps));
-        later->step.head_start_s = head_start_s(run, &out->decode);
-        if (opening->count > 0 && later->step.packed && later->step.tokens == opening->step.tokens &&
+        later->step.head_start = head_start_of(run, &out->decode);
+        if (opening->count > 0 && later->step.packed &&
+            later->step.tokens == opening->step.tokens &&
             later->step.decoding == opening->step.decoding)
             out->prefill = costed;
         else

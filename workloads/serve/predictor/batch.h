@@ -53,7 +53,7 @@ static inline void wtl_sums_add(struct wtl_sums *sums, double count, struct wtl_
 
 struct wtl_step_estimate {
     double time_s;
-    double energy_j; /* all the replica's GPUs */
+    double energy_j;  /* all the replica's GPUs */
     double spare_s;   /* the head start that the host gains; if negative, what one could save */
     double holding_s; /* as in struct wtl_pace */
 };

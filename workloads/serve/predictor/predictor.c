@@ -162,7 +162,10 @@ static struct wtl_step_estimate finish(const struct wtl_predictor *predictor,
 
     wtl_throttle_settle(&predictor->throttle, amounts, &pace, &estimate.time_s, &estimate.energy_j);
     estimate.spare_s =
-        pace.runs_ahead * ((estimate.time_s > pace.issue_s ? estimate.time_s : wtl_min(work.cost.time_s + pace.wait_s, pace.issue_s)) - pace.issue_s);
+        pace.runs_ahead *
+        ((estimate.time_s > pace.issue_s ? estimate.time_s
+                                         : wtl_min(work.cost.time_s + pace.wait_s, pace.issue_s)) -
+         pace.issue_s);
     estimate.holding_s = pace.holding_s;
     estimate.time_s += tilt_s;
     estimate.energy_j =

@@ -43,8 +43,9 @@ static struct wtl_step_estimate pipelined_step(const void *self, const struct wt
         mean.time_s += step.time_s / (double)batches;
         mean.energy_j += step.energy_j / (double)batches;
     }
-    return (struct wtl_step_estimate){.time_s = slowest_s, .energy_j = mean.energy_j + (slowest_s - mean.time_s) *
-                                                                     predictor->waiting_w};
+    return (struct wtl_step_estimate){.time_s = slowest_s,
+                                      .energy_j = mean.energy_j +
+                                                  (slowest_s - mean.time_s) * predictor->waiting_w};
 }
 
 static double cache_bytes(const void *self, double tokens)

@@ -223,8 +223,8 @@ enum wtl_status wtl_schedule(struct wtl_rank *rank, bool *decodes_only, struct w
         double tokens = 1, context = entry->computed;
 
         if (!wtl_entry_is_decoding(entry)) {
-            tokens =
-                chunk_of(model, entry->prompt - entry->computed, budget - prefill, prompts < wtl_max(model->stages, 1));
+            tokens = chunk_of(model, entry->prompt - entry->computed, budget - prefill,
+                              prompts < wtl_max(model->stages, 1));
             prefill += tokens;
             prompts += tokens > 0;
         } else if (entry->common_tokens > 0 && model->shared_saving) {

@@ -269,8 +269,7 @@ static void run_batch(struct wtl_server *server)
     listener->ran(listener->self, &run);
     server->clock_s = run.start_s + run.time_s;
     server->last_step_s = server->first.time_s + (run.steps - 1) * server->growth.time_s;
-    server->head_start_s =
-        wtl_clamp(server->head_start_s + run.steps * server->first.spare_s, 0, server->last_step_s);
+    server->head_start_s = wtl_max(server->first.spare_s, 0);
     server->steps = 0;
 }
 

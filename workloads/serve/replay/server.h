@@ -102,7 +102,7 @@ struct wtl_server {
     struct wtl_sequences *batches;
     double clock_s;      /* when the next step can start, or the planned run did */
     double last_step_s;  /* the length of the step before that */
-    double head_start_s; /* by which the host began that step before the clock */
+    double head_start_s; /* that the host had to spare in it */
     double shared_bytes; /* saved by each block that is shared */
 
     /* The planned run. Step i takes first + i * growth, as the contexts grow. */

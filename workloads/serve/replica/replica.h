@@ -181,13 +181,19 @@ void wtl_replica_add_side(const struct wtl_replica *replica, int index, double s
 /* Weights of all those stacks, and of any VAE, on a GPU of the first stage. */
 double wtl_replica_side_bytes(const struct wtl_replica *replica);
 
+/* What the host had to spare in the step before. */
+struct wtl_head_start {
+    double time_s;
+    double share; /* of the steps that have it, where one stands for many */
+};
+
 /* What the host sees of a step. */
 struct wtl_load {
     double tokens;
     double sequences;
     bool has_prefill;
     double tower_wait_s; /* for which the GPU idles while a tower is launched */
-    double head_start_s; /* that the host had to spare in the step before */
+    struct wtl_head_start head_start;
 };
 
 struct wtl_load wtl_load_of(const struct wtl_batch *batch);

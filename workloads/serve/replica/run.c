@@ -153,7 +153,9 @@ struct wtl_pace wtl_replica_pace(const struct wtl_replica *replica, const struct
     const double bubble_s = (cycle - busy_share) * work->cost.time_s;
     const double stall_s = cycle * work->stall_s;
     const double issue_s = cycle * host.launch_s + host.hidden_s + host.serial_s + stall_s;
-    const double by_host_s = wtl_max(issue_s - load->head_start_s, in_flight * host.total_s);
+    const double starved_s = wtl_max(issue_s - work->cost.time_s - host.serial_s - stall_s, 0);
+    const double saved_s = load->head_start.share * wtl_min(load->head_start.time_s, starved_s);
+    const double by_host_s = wtl_max(issue_s - saved_s, in_flight * host.total_s);
     const double runs_ahead = replica->pp > 1 ? 0 : host_overlap(replica);
     const bool apart = replica->engine->own_workers && replica->gpus > replica->dp;
     const double by_link_s = cycle * work->stream_s + host.serial_s + stall_s;

@@ -5,7 +5,8 @@
 
 /* Coupled ranks without a prompt of their own still run the experts, about half of the work. */
 #define EXPERT_SHARE 0.5
-#define RARE 0.005 /* a share of steps that is too small to cost apart */
+#define RARE 0.005              /* a share of steps that is too small to cost apart */
+#define RANDOM_ENDS_CV 0.5      /* of lengths that end as if at random; from replays */
 #define POISSON_TAIL 1e-9       /* the chance of the counts that a sum leaves out */
 #define MOST_POISSON_MEAN 700.0 /* e^-x underflows beyond it */
 
@@ -117,7 +118,7 @@ static double busiest_rank_chunks(double chunks, double ranks)
 
 /* The busiest micro-batch has more than its turn's share by chance, or longer prompts. The two are
  * independent, so their excesses add in quadrature. Requests of equal lengths end in the turns in
- * which they began, and exponential ones at random. */
+ * which they began, and varied ones at random. */
 static double busiest_tokens(const struct wtl_service *service, const struct wtl_chunking *chunking,
                              const struct wtl_prompt_step *step, double ranks, double batches)
 {
@@ -131,13 +132,17 @@ static double busiest_tokens(const struct wtl_service *service, const struct wtl
     const double longest =
         in_turn * wtl_longest_factor(request->prompt_cv / sqrt(in_turn), wtl_min(chunks, batches));
     const double tokens = chunking->chunk_tokens *
-                          (in_turn + wtl_norm2(wtl_max(routed - in_turn, 0) * wtl_min(request->steps_cv, 1), longest - in_turn));
+                          (in_turn + wtl_norm2(wtl_max(routed - in_turn, 0) *
+                                                   wtl_min(request->steps_cv / RANDOM_ENDS_CV, 1),
+                                               longest - in_turn));
 
     const double decoding = round(step->decoding / batches);
-    const double longest_prompt = chunking->chunk_tokens * wtl_longest_factor(request->prompt_cv, wtl_min(chunks, batches));
+    const double longest_prompt =
+        chunking->chunk_tokens * wtl_longest_factor(request->prompt_cv, wtl_min(chunks, batches));
     /* A prompt that cannot be split runs whatever the room. */
     const double room = wtl_min(chunking->room_tokens, wtl_prompt_room(service, decoding + 1));
-    const double most = wtl_max(room, wtl_policy_chunk(wtl_service_policy(service), longest_prompt, room, true));
+    const double most =
+        wtl_max(room, wtl_policy_chunk(wtl_service_policy(service), longest_prompt, room, true));
 
     return wtl_max(wtl_min(tokens, wtl_min(most, step->tokens)), step->tokens / batches);
 }
@@ -206,7 +211,7 @@ void wtl_instance_prompts(const struct wtl_service *service, const struct wtl_ch
     const double in_flight =
         in_flight_of(replica, step.decoding + step.tokens / chunking->chunk_tokens);
     const double batches = ranks * in_flight, mean_tokens = step.tokens / batches;
-    struct wtl_shape shape = {step.decoding / batches, mean_tokens, in_flight, 0, step.head_start_s};
+    struct wtl_shape shape = {step.decoding / batches, mean_tokens, in_flight, 0, step.head_start};
 
     if (batches > 1)
         shape.prompt_tokens = busiest_tokens(service, chunking, &step, ranks, batches);

@@ -45,7 +45,7 @@ struct wtl_prompt_step {
     double decoding; /* sequences that take part */
     double tokens;   /* of prompts */
     bool packed;     /* they came together, so their number does not vary */
-    double head_start_s; /* that the steps before give the host, on average */
+    struct wtl_head_start head_start;
 };
 
 /* `decode` is a decode step of a similar batch, needed only if some sequences take part. */

@@ -141,7 +141,7 @@ struct wtl_shape {
     double prompt_tokens; /* 0 in a decode step */
     double in_flight;
     double peer_tokens; /* the dp ranks' mean prompt tokens, if that is less; else 0 */
-    double head_start_s;
+    struct wtl_head_start head_start;
 };
 
 struct wtl_costed {

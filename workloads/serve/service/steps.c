@@ -169,7 +169,7 @@ void wtl_service_prefill(const struct wtl_service *service, const struct wtl_sha
     struct wtl_work work = {.rows = rows};
 
     load.sequences = shape->decoding + finished;
-    load.head_start_s = shape->head_start_s;
+    load.head_start = shape->head_start;
     out->shape = *shape;
     if (shape->peer_tokens > 0) {
         struct wtl_replica busiest = *replica;

@@ -11,6 +11,8 @@
  * much again. */
 static const double REGISTER_HEAD_DIM = 128, SPILLED_FACTOR = 2;
 
+static const double H100_BYTES_PER_SM_CLOCK = 3.35e12 / (132 * 1.98e9);
+
 /* It is slow because it does more, so its energy grows with its time. */
 static void run_general_kernel(const struct wtl_framework *framework,
                                const struct wtl_attention *attention, struct wtl_cost *cost)
@@ -20,6 +22,17 @@ static void run_general_kernel(const struct wtl_framework *framework,
 
     wtl_cost_stretch(cost, factor);
     cost->core_j *= factor * framework->general_attention_power;
+}
+
+/* A framework's row-wise kernels cast, broadcast and index element by element. What that adds to a
+ * stream is instructions, so it does not shrink with more bandwidth. */
+static double rows_factor(const struct wtl_job *job)
+{
+    const struct wtl_gpu *gpu = &job->device->gpu;
+    const double factor = job->framework->time.rows;
+    const double bytes_per_clock = gpu->memory_bytes_per_s / (gpu->sms * gpu->clock_hz);
+
+    return wtl_min(factor, 1) + wtl_max(factor - 1, 0) * bytes_per_clock / H100_BYTES_PER_SM_CLOCK;
 }
 
 static double time_factor(const struct wtl_job *job, const struct wtl_op *op)
@@ -37,7 +50,7 @@ static double time_factor(const struct wtl_job *job, const struct wtl_op *op)
         return framework->time.attention *
                (1 + (ring ? framework->time.ring * (1 - 1.0 / job->layout.cp) : 0));
     default:
-        return framework->time.rows;
+        return rows_factor(job);
     }
 }
 

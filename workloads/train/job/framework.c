@@ -68,7 +68,7 @@ static const struct wtl_field fields[] = {
     {TIME(narrow_experts, 0.15), .initial = 1, .help = "a further factor on 8- and 4-bit experts"},
     {TIME(permutation, 0.5), .initial = 1, .help = "time to put tokens in their experts' order and back, over that traffic's"},
     {TIME(expert_activation, 0.4), .initial = 2, .help = "the same for the experts' activation, biases and routing weights"},
-    {TIME(rows, 0.3), .initial = 1, .help = "time of row-wise kernels, over the kernel model's"},
+    {TIME(rows, 0.3), .initial = 1, .help = "time of row-wise kernels, over the kernel model's, on an H100; the excess is bound by the SMs"},
     {TIME(casts, 0.4), .initial = 1, .help = "time of casts to 8 and 4 bits, over their traffic's"},
     {TIME(dropout, 0.5), .initial = 1,
      .help = "time to draw the random numbers of dropout on unfused attention, over an estimate"},
