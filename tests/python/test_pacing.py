@@ -103,7 +103,12 @@ def test_it_keeps_to_the_graphs_where_the_host_cannot_launch_a_step_in_time(plug
     scheduler = plug_in.Scheduler(config(GRAPH_TOKENS, gpu="h100-sxm", max_gap_ms=30))
     times_s = steps_beside_decodes(scheduler, plug_in, monkeypatch, 1, launching_s=0.04, long_prompts=20)
     assert 0 < sum(time_s > 0.030 for time_s in times_s) <= 0.01 * len(times_s)
-    assert len(times_s) < 1.1 * 20 * 16000 / (GRAPH_TOKENS - 40)
+
+
+def test_it_then_fills_the_graphs_while_the_limit_allows(plug_in, monkeypatch):
+    scheduler = plug_in.Scheduler(config(GRAPH_TOKENS, gpu="h100-sxm", max_gap_ms=30))
+    times_s = steps_beside_decodes(scheduler, plug_in, monkeypatch, 1, launching_s=0.04, long_prompts=4)
+    assert len(times_s) == pytest.approx(4 * 16000 / (GRAPH_TOKENS - 22), rel=0.03)
 
 
 def test_it_leaves_the_graphs_where_the_host_can(plug_in, monkeypatch):

@@ -4,6 +4,7 @@
 #include "base/approx.h"
 
 #define LONGEST_CONTEXT 0x1p20
+#define TILE_TOKENS 64.0
 #define USUAL_CONTEXT 8192.0
 #define USUAL_CHUNKS 4.0 /* short ones, in one step */
 
@@ -131,10 +132,12 @@ static struct wtl_amounts sample_prefill(void *self, double keys, double pairs)
     struct wtl_group group = prefills_with(tables, keys, possible);
 
     /* Knots are round numbers, so a short chunk comes out as a round number and a bit, and would
-     * pay for one more tile than its neighbours. Many keys more often belong to several chunks. */
+     * pay for one more tile than its neighbours. With many keys, one within a tile is more often
+     * several. */
     if (group.q_len < keys / 16 && keys <= tables->reach) {
         group.q_len = wtl_max(possible / keys, 2);
-        group.sequences = wtl_clamp(floor(keys / USUAL_CONTEXT), 1, USUAL_CHUNKS);
+        if (group.q_len <= TILE_TOKENS)
+            group.sequences = wtl_clamp(floor(keys / USUAL_CONTEXT), 1, USUAL_CHUNKS);
         group.kv_len = keys / group.sequences;
     }
     return sample_group(sampling, group);
