@@ -93,3 +93,10 @@ def test_the_plug_in_holds_the_gap(wattline, tmp_path, scheduling):
     _, steps = record(wattline, tmp_path, "--minutes 0.1 --parts varied", plug_in)
     beside_decoding = [tokens for tokens, decoding in steps if decoding > 0]
     assert 600 < max(beside_decoding[len(beside_decoding) // 2 :]) <= (30 - 5) / 0.02
+
+
+def test_rates_follow_the_queue_that_was_recorded_first(wattline, tmp_path):
+    (queue, first, *_), _ = record(wattline, tmp_path, "--minutes 0.4 --parts rate")
+    most = float(queue["measured_tokens_per_s"]) / 128
+    assert (queue["mode"], first["mode"]) == ("offline", "rate")
+    assert float(first["rate"]) == pytest.approx(0.6 * most, rel=0.06)
