@@ -29,6 +29,12 @@ static double mean_decoding(const struct wtl_queue *queue, const struct wtl_queu
     return state->rate * queue->service->request.steps * state->step_s;
 }
 
+/* Requests that hold a slot: those, and the ones whose prompts are under way. */
+static double mean_running(const struct wtl_queue *queue, const struct wtl_queue_state *state)
+{
+    return mean_decoding(queue, state) + state->prompt_share * state->chunks;
+}
+
 static double feedback(const struct wtl_queue *queue, const struct wtl_queue_state *state)
 {
     const double slope = slope_s(queue, state), others = mean_decoding(queue, state);
@@ -102,7 +108,7 @@ static struct wtl_wait wait_for_slot(const struct wtl_queue *queue,
     const double cv = queue->service->request.steps_cv;
     const double load = state->rate / queue->max_rate;
     const double occupied =
-        queue->slots > 1 ? wtl_min(mean_decoding(queue, state) / queue->slots, load) : load;
+        queue->slots > 1 ? wtl_min(mean_running(queue, state) / queue->slots, load) : load;
     const double chance = full_chance(queue->instances * varying_slots(queue), occupied, load);
 
     return (struct wtl_wait){chance *
@@ -284,9 +290,7 @@ void wtl_queue_outcome(const struct wtl_queue *queue, const struct wtl_queue_sta
     wtl_queue_times(queue, state, out);
     out->requests = state->rate * queue->instances;
     out->max_rate = queue->max_rate * queue->instances;
-    out->running =
-        queue->instances *
-        wtl_min(queue->slots, mean_decoding(queue, state) + state->prompt_share * state->chunks);
+    out->running = queue->instances * wtl_min(queue->slots, mean_running(queue, state));
     out->ranks = wtl_clamp(queue->instances * queue->slots, 1, service->replica.dp);
     out->resident = wtl_service_resident(service);
 }
