@@ -190,7 +190,12 @@ static void add_left(struct wtl_text *out, const char *commands, struct wtl_cont
         wtl_text_clear(&value);
         wtl_text_printf(&value, "--%s.%s", wtl_query_table.fields[override->target].name,
                         override->field);
-        add_word_flag(&left, value.data ? value.data : "", override->value);
+
+        const char *given =
+            value.data ? wtl_facts_get(&setup.keys, value.data + strlen("--")) : NULL;
+
+        if (!given || strcmp(given, override->value) != 0)
+            add_word_flag(&left, value.data ? value.data : "", override->value);
     }
     wtl_text_add(out, WTL_LEFT_COMMENT);
     wtl_add_terminal_text(out, left.length ? left.data : "");

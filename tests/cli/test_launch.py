@@ -142,3 +142,5 @@ def test_a_launch_with_few_requests_keeps_the_graphs_that_were_costed(wattline):
     ask = "infer --gpu h100-sxm --model llama-3.1-8b --launch --batch"
     assert "--max-num-seqs 8 --max-cudagraph-capture-size 512" in wattline.run(ask, 8).stdout
     assert "cudagraph" not in wattline.run(ask, 256).stdout
+    stated = wattline.run(ask, 8, "--set", "engine.graphs.tokens=64").stdout
+    assert "--max-cudagraph-capture-size 64" in stated and "graphs.tokens" not in stated
