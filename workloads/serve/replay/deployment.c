@@ -59,11 +59,6 @@ static double shared_saving(const void *self, double tokens, double sequences)
                                      sequences);
 }
 
-static double host_scale(const struct wtl_predictor *predictor)
-{
-    return predictor->engine.slowdown / predictor->device.cluster.host_speed;
-}
-
 static struct wtl_server_model model_of(const struct wtl_predictor *predictor,
                                         const struct wtl_query *query, int block_tokens)
 {
@@ -89,7 +84,7 @@ static struct wtl_server_model model_of(const struct wtl_predictor *predictor,
         .policy = replica->policy,
         .decode_tokens = predictor->decode_gain,
         .request_s = wtl_replica_request_s(replica, 0),
-        .prompt_token_s = engine->front_end.prompt_token_s * host_scale(predictor),
+        .prompt_token_s = engine->front_end.prompt_token_s * wtl_replica_host_scale(replica),
         .queued_steps = wtl_steps_waited(&engine->scheduler),
         .block_tokens = block_tokens,
         .prefix_hit_rate = query->prefix_hit_rate,
@@ -143,7 +138,7 @@ enum wtl_status wtl_deployment_open(struct wtl_deployment *deployment, struct wt
                 wtl_replica_transfer_s(&from->replica, query->kv_link_gbps, far));
 
     spec->link_bytes_per_s = wtl_or(cache_bytes(to, far) / transfer_s, INFINITY);
-    spec->handover_s = from->engine.front_end.handover_s * host_scale(from);
+    spec->handover_s = from->engine.front_end.handover_s * wtl_replica_host_scale(&from->replica);
     return WTL_OK;
 }
 

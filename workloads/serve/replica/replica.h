@@ -216,6 +216,9 @@ struct wtl_host_time {
 struct wtl_host_time wtl_replica_host_time(const struct wtl_replica *replica,
                                            const struct wtl_load *load, double launches);
 
+/* The factor on the profile's host times, on this machine. */
+double wtl_replica_host_scale(const struct wtl_replica *replica);
+
 /* A request's time outside the engine's steps. */
 double wtl_replica_request_s(const struct wtl_replica *replica, double input_tokens);
 

@@ -86,7 +86,7 @@ static int gpus_in_step(const struct wtl_replica *replica)
     return replica->expert_layers > 0 ? replica->gpus : replica->gpus / replica->dp;
 }
 
-static double host_scale(const struct wtl_replica *replica)
+double wtl_replica_host_scale(const struct wtl_replica *replica)
 {
     return replica->engine->slowdown / replica->device->cluster.host_speed;
 }
@@ -103,15 +103,16 @@ double wtl_replica_request_s(const struct wtl_replica *replica, double input_tok
 {
     const struct wtl_engine *engine = replica->engine;
 
-    return host_scale(replica) * (wtl_front_end_request_s(&engine->front_end, input_tokens) +
-                                  host_overlap(replica) * engine->step_s);
+    return wtl_replica_host_scale(replica) *
+           (wtl_front_end_request_s(&engine->front_end, input_tokens) +
+            host_overlap(replica) * engine->step_s);
 }
 
 struct wtl_host_time wtl_replica_host_time(const struct wtl_replica *replica,
                                            const struct wtl_load *load, double launches)
 {
     const struct wtl_engine *engine = replica->engine;
-    const double scale = host_scale(replica);
+    const double scale = wtl_replica_host_scale(replica);
     const double workers = (double)replica->gpus / replica->dp / replica->pp - 1;
     const double server_s =
         replica->served ? wtl_front_end_step_s(&engine->front_end, load->sequences, workers) : 0;

@@ -172,12 +172,10 @@ static enum wtl_status prepare(struct wtl_service *service, struct wtl_context *
     service->memo = (struct wtl_memo){0};
     service->request = request_of(query, spec.arch, &service->draft);
     service->request.spread_steps = spread_steps(service, query);
-
-    const double host_scale = engine->slowdown / spec.device->cluster.host_speed;
-
     service->front_s = wtl_replica_request_s(replica, query->input_tokens);
     service->front_serial_s =
-        spec.served ? host_scale * wtl_front_end_serial_s(&engine->front_end) : 0;
+        spec.served ? wtl_replica_host_scale(replica) * wtl_front_end_serial_s(&engine->front_end)
+                    : 0;
     wtl_service_add_swap(service, query->prefix_on_host ? service->request.cached : 0);
     return WTL_OK;
 }
